@@ -5,10 +5,10 @@ from dataclasses import replace
 from course_lib import wire
 from course_lib.conversation import Json, ProviderError, Reply, Request
 from course_lib.endpoint.answer import Answer, json_answer
-from course_lib.endpoint.faults import ProviderFault
-from course_lib.endpoint.quirks import Debts, Edit, Quirk
 from course_lib.endpoint.turn import Turn
-from course_lib.mock.faults import ModelFault
+from course_lib.faults.model import ModelFault
+from course_lib.faults.provider import ProviderFault
+from course_lib.faults.quirks import EchoCheck, Edit, Quirk
 
 
 def apply_model_faults(turn: Turn, request: Request, reply: Reply) -> Reply:
@@ -20,7 +20,7 @@ def apply_model_faults(turn: Turn, request: Request, reply: Reply) -> Reply:
     return reply
 
 
-def deliver(turn: Turn, request: Request, reply: Reply, debts: Debts) -> Answer:
+def deliver(turn: Turn, request: Request, reply: Reply, echoes: EchoCheck) -> Answer:
     protocol, quirks = wire.PROTOCOLS[turn.protocol], turn.faults(Quirk)
     # LangGraph merges messages by id, so ids must differ even where a history moves on to
     # another connection.
@@ -29,7 +29,7 @@ def deliver(turn: Turn, request: Request, reply: Reply, debts: Debts) -> Answer:
         _bend(turn, quirk.name, quirk.edit_body, [body])
     if quirks:
         reply = protocol.decode_reply(body)
-    debts.note(reply, quirks)
+    echoes.note(reply, quirks)
     turn.reply, turn.raw_reply = reply, body
     if not request.stream:
         return json_answer(200, body)

@@ -23,10 +23,10 @@ from course_lib.endpoint.delivery import (
     failure_answer,
     injected_failure,
 )
-from course_lib.endpoint.faults import ProviderFault
-from course_lib.endpoint.quirks import Debts
 from course_lib.endpoint.turn import Fault, Turn
 from course_lib.endpoint.usable import usable
+from course_lib.faults.provider import ProviderFault
+from course_lib.faults.quirks import EchoCheck
 from course_lib.mock import Replay
 from course_lib.mock.generation import finish_reply
 from course_lib.mock.script import as_reply
@@ -55,7 +55,7 @@ class Route(ABC):
         self._max_requests = max_requests
         self._context_window = context_window
         self._numbers = itertools.count(1)
-        self._debts = Debts()
+        self._echoes = EchoCheck()
         self._refusal: Callable[[], str] = lambda: ""
 
     def branch(self, trace: Trace, refusal: Callable[[], str]) -> "Route":
@@ -130,7 +130,7 @@ class MockRoute(Route):
     def _respond(self, turn: Turn) -> Answer:
         body, request = turn.readable()
         wire.PROTOCOLS[turn.protocol].check_request(body, request)
-        self._debts.check(request)
+        self._echoes.check(request)
         if request.unsupported:
             features = ", ".join(request.unsupported)
             raise ProviderError("invalid_request", f"The mock does not support {features}.")
@@ -141,7 +141,7 @@ class MockRoute(Route):
         reply = apply_model_faults(turn, request, self._ask_model(turn, request))
         if isinstance(self._model, Replay) and reply.usage.total_tokens:
             turn.estimated = self._model.estimated
-        return deliver(turn, request, finish_reply(request, reply, tokens), self._debts)
+        return deliver(turn, request, finish_reply(request, reply, tokens), self._echoes)
 
     def _ask_model(self, turn: Turn, request: Request) -> Reply:
         try:

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias, TypeVar
 
 from course_lib.conversation import Json, ProtocolName, ProviderError, Reply, Request
-from course_lib.endpoint.faults import ProviderFault
-from course_lib.endpoint.quirks import Quirk
-from course_lib.mock.faults import ModelFault
+from course_lib.faults.model import ModelFault
+from course_lib.faults.provider import ProviderFault
+from course_lib.faults.quirks import Quirk
 from course_lib.trace import Exchange, Trace
 from course_lib.trace.record import add_exchange
 

@@ -7,7 +7,7 @@ import pytest
 
 from course_lib import ProviderError, Script, connect, faults
 from course_lib.agent import Agent, Guard, Limits, Stop
-from course_lib.mock.messy import STYLES
+from course_lib.faults.messy import STYLES
 from course_lib.tools import calculator, get_weather, tool
 
 RUNS = Path(__file__).parents[3] / "shared/data/react-runs.jsonl"

@@ -72,7 +72,7 @@ class LiveRoute(Route):
             tokens = estimate_tokens(json.dumps(turn.body))
         else:
             _, request = turn.readable()
-            self._debts.check(request)
+            self._echoes.check(request)
             tokens = estimate_request(request)
         self._check_window(turn, tokens)
         if failure := injected_failure(turn, tokens):
@@ -126,7 +126,7 @@ class LiveRoute(Route):
         if changed.thinking and not reply.thinking:
             changed = replace(changed, native=None)  # the provider's layout has no place for it
         finished = finish_reply(request, changed, reply.usage.input_tokens)
-        return deliver(turn, request, finished, self._debts)
+        return deliver(turn, request, finished, self._echoes)
 
 
 def _open_bill(turn: Turn, tokens: int) -> Bill:

@@ -5,8 +5,8 @@ import pytest
 
 from course_lib import connect, faults
 from course_lib.conversation import Message, Request
+from course_lib.faults.messy import STYLES
 from course_lib.mock.generation import finish_reply
-from course_lib.mock.messy import STYLES
 from course_lib.mock.planner import Planner
 from course_lib.react import Action, Finish, ReActParseError, parse_react
 from course_lib.tools import calculator, clothing_tip, get_weather

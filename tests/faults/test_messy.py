@@ -1,6 +1,6 @@
 import pytest
 
-from course_lib.mock.messy import STYLES
+from course_lib.faults.messy import STYLES
 from course_lib.react import parse_react
 
 CLEAN = [

@@ -1,4 +1,4 @@
-"""When a fault strikes: always, on chosen occasions, or at a seeded rate."""
+"""When a fault is due: always, on chosen occasions, or at a seeded rate."""
 
 import random
 from collections.abc import Iterable

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Unpack
 
 from course_lib.conversation import Json, Message, ProviderError, Reply, Request
-from course_lib.schedule import Schedule, When
+from course_lib.faults.schedule import Schedule, When
 
 Edit = Callable[[Json], None]
 
@@ -147,7 +147,7 @@ def extra_content(**when: Unpack[When]) -> Quirk:
     )
 
 
-class Debts:
+class EchoCheck:
     """Remembers which turns carried a field that the server wants to see again."""
 
     def __init__(self) -> None:

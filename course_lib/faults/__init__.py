@@ -4,31 +4,7 @@ Faults of the provider and the model go to `connect(faults=[...])`. A tool fault
 Say when with `on=2`, `on=[1, 3]` or `rate=0.3, seed=7`; the default is every time.
 """
 
-from course_lib.endpoint.faults import (
-    bad_key,
-    context_overflow,
-    dropped_connection,
-    out_of_money,
-    overload,
-    rate_limit,
-    slow_reply,
-    stream_error,
-    stream_silence,
-)
-from course_lib.endpoint.quirks import (
-    empty_arguments,
-    empty_call_ids,
-    empty_call_list,
-    extra_content,
-    missing_call_ids,
-    reasoning_content,
-    shared_call_ids,
-    stop_beside_calls,
-    stream_index_zero,
-    stream_without_index,
-    tool_reason_without_call,
-)
-from course_lib.mock.faults import (
+from course_lib.faults.model import (
     alternating_calls,
     broken_json,
     call_as_text,
@@ -44,7 +20,31 @@ from course_lib.mock.faults import (
     thinking_first,
     unknown_tool,
 )
-from course_lib.tools.faults import (
+from course_lib.faults.provider import (
+    bad_key,
+    context_overflow,
+    dropped_connection,
+    out_of_money,
+    overload,
+    rate_limit,
+    slow_reply,
+    stream_error,
+    stream_silence,
+)
+from course_lib.faults.quirks import (
+    empty_arguments,
+    empty_call_ids,
+    empty_call_list,
+    extra_content,
+    missing_call_ids,
+    reasoning_content,
+    shared_call_ids,
+    stop_beside_calls,
+    stream_index_zero,
+    stream_without_index,
+    tool_reason_without_call,
+)
+from course_lib.faults.tool import (
     flaky,
     hangs,
     huge_result,

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Unpack
 
 from course_lib.conversation import Json, Reply, Request, ToolCall
-from course_lib.schedule import Schedule, When
+from course_lib.faults.schedule import Schedule, When
 
 
 @dataclass(frozen=True)
@@ -119,7 +119,7 @@ def call_as_text(**when: Unpack[When]) -> ModelFault:
 
 def messy_text(style: str = "bold", **when: Unpack[When]) -> ModelFault:
     """ReAct text arrives in another style than the prompt asked for."""
-    from course_lib.mock.messy import STYLES
+    from course_lib.faults.messy import STYLES
 
     if style not in STYLES:
         raise ValueError(f"There is no style {style!r}. Pick one of: {', '.join(STYLES)}.")

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal, Unpack
 
 from course_lib.conversation import ErrorKind
-from course_lib.schedule import Schedule, When
+from course_lib.faults.schedule import Schedule, When
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,24 @@
 """Ways in which a tool fails. Each wraps a tool, and counts that tool's own calls."""
 
+from __future__ import annotations
+
 import itertools
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Unpack
+from typing import TYPE_CHECKING, Unpack
 
-from course_lib.schedule import Schedule, When
-from course_lib.tools.tool import Tool, as_text
+from course_lib.faults.schedule import Schedule, When
+
+if TYPE_CHECKING:  # the endpoint imports this package, and must start without the tools
+    from course_lib.tools import Tool
 
 Work = Callable[[], object]
 
 
 def _wrap(tool: Tool, name: str, instead: Callable[[Work], object], when: When) -> Tool:
+    from course_lib.tools import Tool
+
     if not isinstance(tool, Tool):
         raise TypeError(f"{name} wraps a Tool, as in {name}(get_weather), not {tool!r:.60}.")
     schedule, numbers = Schedule(name, **when), itertools.count(1)
@@ -27,7 +33,7 @@ def _wrap(tool: Tool, name: str, instead: Callable[[Work], object], when: When) 
 
 
 def raises(tool: Tool, error: Exception | None = None, **when: Unpack[When]) -> Tool:
-    """The tool raises `error`; by default one that waiting does not mend."""
+    """The tool raises `error`; by default one that a retry does not fix."""
 
     def fail(work: Work) -> object:
         raise (error or RuntimeError(f"{tool.name} has a bug")).with_traceback(None)
@@ -53,6 +59,7 @@ def hangs(tool: Tool, seconds: float = 30, **when: Unpack[When]) -> Tool:
 
 def huge_result(tool: Tool, size: int = 1_000_000, **when: Unpack[When]) -> Tool:
     """The result is followed by log lines, up to `size` characters."""
+    from course_lib.tools.tool import as_text
 
     def pad(work: Work) -> object:
         result, line = as_text(work()), "\ndebug: cache checked, nothing to report"

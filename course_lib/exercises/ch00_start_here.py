@@ -34,9 +34,5 @@ EXERCISES = (
             "The task is one sentence with two questions in it, like the one at the top.",
             'An f-string puts the values in: f"What is the weather in {city}, and ...?"',
         ),
-        solution="""
-        def make_task(city, expression):
-            return f"What is the weather in {city}, and what is {expression}?"
-        """,
     ),
 )

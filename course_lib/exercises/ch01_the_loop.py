@@ -126,18 +126,6 @@ def _conversation(converse: Callable[..., Any], trial: Trial) -> None:
         expect(get_weather(city) in answer, f"The model never got the true weather in {city}.")
 
 
-# The opening of each solution that runs calls on Anthropic's SDK, in later chapters too.
-RESULT_OF = """
-        def result_of(tools, call):
-            result = {"type": "tool_result", "tool_use_id": call.id}
-            try:
-                by_name = {tool.name: tool for tool in tools}
-                return result | {"content": by_name[call.name].run(call.input)}
-            except Exception as error:
-                return result | {"content": f"Error: {error}", "is_error": True}
-
-"""
-
 EXERCISES = (
     Exercise(
         name="tool-schema",
@@ -149,17 +137,6 @@ EXERCISES = (
             'Add "days" in two places: under "properties" and in "required".',
             'JSON Schema has its own names for types. A whole number is an "integer".',
         ),
-        solution="""
-        forecast_schema = {
-            "name": "get_forecast",
-            "description": "Get the weather forecast for a city, for a number of days.",
-            "input_schema": {
-                "type": "object",
-                "properties": {"city": {"type": "string"}, "days": {"type": "integer"}},
-                "required": ["city", "days"],
-            },
-        }
-        """,
     ),
     Exercise(
         name="tool-results",
@@ -171,12 +148,6 @@ EXERCISES = (
             "Find each tool by its name, and call tool.run(call.input) inside try and except.",
             'All the tool_result blocks go in one list: {"role": "user", "content": results}.',
         ),
-        solution=RESULT_OF
-        + """
-        def results_message(reply, tools):
-            calls = [block for block in reply.content if block.type == "tool_use"]
-            return {"role": "user", "content": [result_of(tools, call) for call in calls]}
-        """,
     ),
     Exercise(
         name="first-loop",
@@ -188,23 +159,6 @@ EXERCISES = (
             "In the loop: send the history. If the reply has no calls, return its text.",
             "Otherwise append two messages: the reply's content, then results_message(...).",
         ),
-        solution=RESULT_OF
-        + """
-        def my_loop(client, model, tools, task):
-            messages = [{"role": "user", "content": task}]
-            schemas = [tool.anthropic() for tool in tools]
-            for _ in range(10):
-                reply = client.messages.create(
-                    model=model, max_tokens=1024, tools=schemas, messages=messages
-                )
-                calls = [block for block in reply.content if block.type == "tool_use"]
-                if not calls:
-                    return "".join(b.text for b in reply.content if b.type == "text")
-                results = [result_of(tools, call) for call in calls]
-                messages.append({"role": "assistant", "content": reply.content})
-                messages.append({"role": "user", "content": results})
-            return "Stopped: no answer after 10 steps."
-        """,
     ),
     Exercise(
         name="conversation",
@@ -216,25 +170,5 @@ EXERCISES = (
             "Make the history once, outside both, and append each task to it.",
             "The loop of this chapter never appends the closing reply. Now it has to.",
         ),
-        solution=RESULT_OF
-        + """
-        def converse(client, model, tools, tasks):
-            messages, answers = [], []
-            schemas = [tool.anthropic() for tool in tools]
-            for task in tasks:
-                messages.append({"role": "user", "content": task})
-                for _ in range(10):
-                    reply = client.messages.create(
-                        model=model, max_tokens=1024, tools=schemas, messages=messages
-                    )
-                    messages.append({"role": "assistant", "content": reply.content})
-                    calls = [block for block in reply.content if block.type == "tool_use"]
-                    if not calls:
-                        break
-                    results = [result_of(tools, call) for call in calls]
-                    messages.append({"role": "user", "content": results})
-                answers.append("".join(b.text for b in reply.content if b.type == "text"))
-            return answers
-        """,
     ),
 )

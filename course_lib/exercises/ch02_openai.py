@@ -124,15 +124,6 @@ EXERCISES = (
             "Compare get_weather.anthropic() with get_weather.openai().",
             'The outer dict has "type" and "function". Inside, one of three keys changes its name.',
         ),
-        solution="""
-        def to_openai(schema):
-            function = {
-                "name": schema["name"],
-                "description": schema["description"],
-                "parameters": schema["input_schema"],
-            }
-            return {"type": "function", "function": function}
-        """,
     ),
     Exercise(
         name="air-quality",
@@ -144,20 +135,6 @@ EXERCISES = (
             "Give it one typed parameter, `city: str`, and a docstring about air quality.",
             "Test `if city not in readings` first. Then return the tool, without calling it.",
         ),
-        solution='''
-        from course_lib.tools import ToolError, tool
-
-
-        def make_air_tool(readings):
-            @tool
-            def get_air_quality(city: str) -> str:
-                """Get the air quality index in a city."""
-                if city not in readings:
-                    raise ToolError(f"There is no reading for {city}.")
-                return f"{city}: AQI {readings[city]}"
-
-            return get_air_quality
-        ''',
     ),
     Exercise(
         name="max-steps",
@@ -169,30 +146,6 @@ EXERCISES = (
             'tool_choice is an argument of responses.create. "auto" leaves the model free to call.',
             "A cap of 1 finds out nothing, and 2 only the weather. A cap of 10 sends 3 requests.",
         ),
-        solution="""
-        def wrap_up_loop(client, model, tools, task, max_steps):
-            items = [{"role": "user", "content": task}]
-            schemas = [tool.responses() for tool in tools]
-            by_name = {tool.name: tool for tool in tools}
-            for step in range(1, max_steps + 1):
-                choice = "none" if step == max_steps else "auto"
-                response = client.responses.create(
-                    model=model, tools=schemas, tool_choice=choice, input=items
-                )
-                calls = [item for item in response.output if item.type == "function_call"]
-                if not calls:
-                    break
-                items += response.output
-                for call in calls:
-                    try:
-                        output = by_name[call.name].run(call.arguments)
-                    except Exception as error:
-                        output = f"Error: {error}"
-                    items.append(
-                        {"type": "function_call_output", "call_id": call.call_id, "output": output}
-                    )
-            return response.output_text
-        """,
     ),
     Exercise(
         name="stream-calls",
@@ -204,22 +157,5 @@ EXERCISES = (
             "Take the id and name from a call's first piece, and add up the arguments of all.",
             "Note whether any chunk had a finish_reason. Call json.loads only after the loop.",
         ),
-        solution="""
-        import json
-
-
-        def collect_calls(chunks):
-            heads, texts, finished = {}, {}, False
-            for chunk in chunks:
-                choice = chunk.choices[0]
-                finished = finished or choice.finish_reason is not None
-                for piece in choice.delta.tool_calls or []:
-                    index = piece.index
-                    heads.setdefault(index, (piece.id, piece.function.name))
-                    texts[index] = texts.get(index, "") + (piece.function.arguments or "")
-            if not finished:
-                return None
-            return [(*heads[index], json.loads(texts[index])) for index in sorted(heads)]
-        """,
     ),
 )

@@ -11,7 +11,6 @@ from typing import Any
 from course_lib import faults
 from course_lib.conversation import Json, Reply, Request, ToolCall
 from course_lib.endpoint import CapReached
-from course_lib.exercises.ch01_the_loop import RESULT_OF
 from course_lib.exercises.exercise import Exercise, Trial, Wrong, expect
 from course_lib.exercises.loops import Observed, expect_answer, try_loop
 from course_lib.exercises.scenarios import expect_scenarios
@@ -173,23 +172,6 @@ EXERCISES = (
             "Replace `while True` with a loop that counts: for _ in range(max_steps).",
             "The line after the loop runs only when the steps are used up. Say so there.",
         ),
-        solution=RESULT_OF
-        + """
-        def my_loop(client, model, tools, task, max_steps=10):
-            messages = [{"role": "user", "content": task}]
-            schemas = [tool.anthropic() for tool in tools]
-            for _ in range(max_steps):
-                reply = client.messages.create(
-                    model=model, max_tokens=1024, tools=schemas, messages=messages
-                )
-                text = "".join(block.text for block in reply.content if block.type == "text")
-                calls = [block for block in reply.content if block.type == "tool_use"]
-                if not calls:
-                    return text
-                messages.append({"role": "assistant", "content": reply.content})
-                messages.append({"role": "user", "content": [result_of(tools, c) for c in calls]})
-            return f"Stopped: no answer after {max_steps} steps."
-        """,
     ),
     Exercise(
         name="honest-endings",
@@ -202,31 +184,6 @@ EXERCISES = (
             'Test for "length" and "content_filter" first: such a reply can still have calls.',
             "The model's own refusal is in message.refusal, and message.content may be None.",
         ),
-        solution="""
-        def honest_loop(client, model, tools, task):
-            by_name = {tool.name: tool for tool in tools}
-            schemas = [tool.openai() for tool in tools]
-            messages = [{"role": "user", "content": task}]
-            for _ in range(10):
-                response = client.chat.completions.create(
-                    model=model, tools=schemas, messages=messages
-                )
-                reason, message = response.choices[0].finish_reason, response.choices[0].message
-                if reason == "length":
-                    return "Stopped: the reply was cut off."
-                if message.refusal or reason == "content_filter":
-                    return "Stopped: the model refused."
-                if not message.tool_calls:
-                    return message.content or "Stopped: the reply was empty."
-                messages.append(message)
-                for call in message.tool_calls:
-                    try:
-                        output = by_name[call.function.name].run(call.function.arguments)
-                    except Exception as error:
-                        output = f"Error: {error}"
-                    messages.append({"role": "tool", "tool_call_id": call.id, "content": output})
-            return "Stopped: no answer after 10 steps."
-        """,
     ),
     Exercise(
         name="open-calls",
@@ -238,20 +195,6 @@ EXERCISES = (
             "Collect the tool_use_id of each result that is there. The other calls are open.",
             "Old and new results belong in one user message, right after the calls.",
         ),
-        solution="""
-        def close_calls(messages):
-            turns = [n for n, message in enumerate(messages) if message["role"] == "assistant"]
-            if not turns:
-                return messages
-            before, after = messages[: turns[-1] + 1], messages[turns[-1] + 1 :]
-            ids = [block["id"] for block in before[-1]["content"] if block["type"] == "tool_use"]
-            if not ids:
-                return messages
-            known = {result["tool_use_id"]: result for m in after for result in m["content"]}
-            stopped = {"type": "tool_result", "content": "Error: stopped.", "is_error": True}
-            results = [known.get(id_, stopped | {"tool_use_id": id_}) for id_ in ids]
-            return [*before, {"role": "user", "content": results}]
-        """,
     ),
     Exercise(
         name="deadline",
@@ -265,36 +208,5 @@ EXERCISES = (
             "Send the request through a thread as well. Avoid `with ThreadPoolExecutor()`: leaving"
             " the block waits for the thread.",
         ),
-        solution="""
-        import time
-        from concurrent.futures import ThreadPoolExecutor
-
-"""
-        + RESULT_OF
-        + """
-        def timed_loop(client, model, tools, task, seconds):
-            deadline = time.monotonic() + seconds
-
-            def in_time(function, *args, **options):
-                left = deadline - time.monotonic()
-                if left <= 0:
-                    raise TimeoutError
-                return ThreadPoolExecutor(1).submit(function, *args, **options).result(left)
-
-            messages = [{"role": "user", "content": task}]
-            request = {"model": model, "max_tokens": 1024, "tools": [t.anthropic() for t in tools]}
-            try:
-                for _ in range(10):
-                    reply = in_time(client.messages.create, messages=messages, **request)
-                    calls = [block for block in reply.content if block.type == "tool_use"]
-                    if not calls:
-                        return "".join(b.text for b in reply.content if b.type == "text")
-                    results = [in_time(result_of, tools, call) for call in calls]
-                    messages.append({"role": "assistant", "content": reply.content})
-                    messages.append({"role": "user", "content": results})
-            except TimeoutError:
-                return "Stopped: out of time."
-            return "Stopped: no answer after 10 steps."
-        """,
     ),
 )

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 from course_lib import faults
 from course_lib.conversation import ToolCall
-from course_lib.exercises.ch01_the_loop import RESULT_OF
 from course_lib.exercises.exercise import Exercise, Trial, Wrong, expect
 from course_lib.exercises.loops import expect_answer, try_loop
 from course_lib.exercises.scenarios import expect_scenarios
@@ -217,19 +216,6 @@ EXERCISES = (
             "Test the name before you run anything, and list the real names if it is unknown.",
             "An exception's text can be empty. type(error).__name__ never is.",
         ),
-        solution="""
-        def tool_message(call, tools):
-            by_name = {tool.name: tool for tool in tools}
-            name = call.function.name
-            if name not in by_name:
-                content = f"Error: unknown tool {name}. The tools are: {', '.join(by_name)}."
-            else:
-                try:
-                    content = by_name[name].run(call.function.arguments)
-                except Exception as error:
-                    content = f"Error: {type(error).__name__}: {error}"
-            return {"role": "tool", "tool_call_id": call.id, "content": content}
-        """,
     ),
     Exercise(
         name="backoff",
@@ -240,18 +226,6 @@ EXERCISES = (
             "Catch only (TimeoutError, ConnectionError), and the others get out by themselves.",
             'Wait for getattr(error, "retry_after", wait * random.uniform(0.5, 1)).',
         ),
-        solution="""
-        import random
-
-
-        def my_retry(work, sleep):
-            for wait in (1, 2, 4):
-                try:
-                    return work()
-                except (TimeoutError, ConnectionError) as error:
-                    sleep(getattr(error, "retry_after", wait * random.uniform(0.5, 1)))
-            return work()
-        """,
     ),
     Exercise(
         name="pay-once",
@@ -261,19 +235,6 @@ EXERCISES = (
             "The key names one payment: the same for its tries, and another for the next payment.",
             "Make it with uuid.uuid4(), inside the function and before the loop.",
         ),
-        solution="""
-        import uuid
-
-
-        def pay_safely(bank, amount):
-            key = str(uuid.uuid4())
-            for _ in range(2):
-                try:
-                    return bank(amount, key)
-                except TimeoutError:
-                    continue
-            return bank(amount, key)
-        """,
     ),
     Exercise(
         name="circles",
@@ -286,32 +247,5 @@ EXERCISES = (
             "Use a collections.Counter, with the name, the arguments and the result as its key.",
             "A dict cannot be part of a key. json.dumps(call.input, sort_keys=True) can.",
         ),
-        solution="""
-        import json
-        from collections import Counter
-
-"""
-        + RESULT_OF
-        + """
-        def wary_loop(client, model, tools, task):
-            messages, seen = [{"role": "user", "content": task}], Counter()
-            schemas = [tool.anthropic() for tool in tools]
-            for _ in range(10):
-                reply = client.messages.create(
-                    model=model, max_tokens=1024, tools=schemas, messages=messages
-                )
-                calls = [block for block in reply.content if block.type == "tool_use"]
-                if not calls:
-                    return "".join(b.text for b in reply.content if b.type == "text")
-                results = [result_of(tools, call) for call in calls]
-                for call, result in zip(calls, results):
-                    key = (call.name, json.dumps(call.input, sort_keys=True), result["content"])
-                    seen[key] += 1
-                    if seen[key] == 3:
-                        return f"Stopped: {call.name} gave the same result three times."
-                messages.append({"role": "assistant", "content": reply.content})
-                messages.append({"role": "user", "content": results})
-            return "Stopped: no answer after 10 steps."
-        """,
     ),
 )

@@ -172,15 +172,6 @@ EXERCISES = (
             "Make sure that call.arguments is a dict and the amount a number before you compare.",
             'With match: case "refund", {"amount": int() | float() as amount} if ...',
         ),
-        solution="""
-        def refund_guard(call):
-            match call.name, call.arguments:
-                case "get_order", _:
-                    return None
-                case "refund", {"amount": amount} if type(amount) in (int, float):
-                    return None if 0 < amount <= 100 else "a refund is above 0 and at most 100"
-            return "only get_order, and refund with a number as its amount, are allowed"
-        """,
     ),
     Exercise(
         name="safe-powers",
@@ -191,50 +182,6 @@ EXERCISES = (
             "The case is ast.BinOp(left=left, op=ast.Pow(), right=right).",
             "Work out both sides, compare their abs() with the limits, and only then use **.",
         ),
-        solution="""
-        import ast
-        import operator
-
-        from course_lib.tools import ToolError
-
-
-        def limited_power(base, exponent):
-            if abs(exponent) > 100 or abs(base) > 1_000_000:
-                raise ToolError("Keep an exponent within 100, and its base within 1,000,000.")
-            return base**exponent
-
-
-        ALLOWED = {
-            ast.Add: operator.add,
-            ast.Sub: operator.sub,
-            ast.Mult: operator.mul,
-            ast.Div: operator.truediv,
-            ast.Pow: limited_power,
-        }
-
-
-        def walk(node):
-            match node:
-                case ast.Constant(value=number) if type(number) in (int, float):
-                    return number
-                case ast.UnaryOp(op=ast.USub(), operand=operand):
-                    return -walk(operand)
-                case ast.BinOp(left=left, op=op, right=right) if type(op) in ALLOWED:
-                    return ALLOWED[type(op)](walk(left), walk(right))
-            raise ToolError("Use only numbers, brackets and + - * / **.")
-
-
-        def power_calculate(expression):
-            if len(expression) > 200:
-                raise ToolError("The limit is 200 characters. Split the sum into parts.")
-            try:
-                value = walk(ast.parse(expression.strip(), mode="eval").body)
-            except (SyntaxError, ValueError, ArithmeticError) as error:
-                raise ToolError("That has no value. Check the brackets and divisors.") from error
-            if isinstance(value, complex):
-                raise ToolError("That is not a real number.")
-            return value
-        """,
     ),
     Exercise(
         name="inside-folder",
@@ -245,17 +192,6 @@ EXERCISES = (
             '(folder / name).resolve() follows ".." and symbolic links.',
             "path.is_relative_to(folder.resolve()) compares whole parts, and startswith does not.",
         ),
-        solution="""
-        from course_lib.tools import ToolError
-
-
-        def read_inside(folder, name):
-            path = (folder / name).resolve()
-            # One message for both, so that it does not tell which files exist outside.
-            if not path.is_relative_to(folder.resolve()) or not path.is_file():
-                raise ToolError(f"There is no file {name} in the folder.")
-            return path.read_text(encoding="utf-8")
-        """,
     ),
     Exercise(
         name="wary-guard",
@@ -266,20 +202,5 @@ EXERCISES = (
             "Keep the memory in a variable of make_guard, so that each guard has its own.",
             "The inner function needs `nonlocal` to set it. Nothing ever sets it back.",
         ),
-        solution="""
-        def make_guard(ask):
-            exposed = False
-
-            def guard(call):
-                nonlocal exposed
-                if call.name not in ("read_file", "read_page", "send_file"):
-                    return "this tool is not allowed"
-                exposed = exposed or call.name == "read_page"
-                if call.name == "send_file" and exposed and not ask(call):
-                    return "the user did not approve it"
-                return None
-
-            return guard
-        """,
     ),
 )

@@ -250,16 +250,6 @@ EXERCISES = (
             'Each step is (action, observation). Keep action.tool_input["city"] where action.tool'
             ' is "get_weather".',
         ),
-        solution="""
-            from langchain_classic.agents import AgentExecutor
-
-
-            def cities_asked(agent, tools, task):
-                executor = AgentExecutor(agent=agent, tools=tools, return_intermediate_steps=True)
-                steps = executor.invoke({"input": task})["intermediate_steps"]
-                actions = [action for action, _ in steps if action.tool == "get_weather"]
-                return [action.tool_input["city"] for action in actions]
-        """,
     ),
     Exercise(
         name="budget-handler",
@@ -271,24 +261,6 @@ EXERCISES = (
             "You need two callbacks: count in on_llm_end, and compare in on_chat_model_start.",
             "usage_metadata may be None. And without raise_error = True, nobody hears you raise.",
         ),
-        solution="""
-            from langchain_core.callbacks import BaseCallbackHandler
-
-
-            class Budget(BaseCallbackHandler):
-                raise_error = True
-
-                def __init__(self, limit):
-                    self.limit, self.used = limit, 0
-
-                def on_llm_end(self, response, **kwargs):
-                    if usage := response.generations[0][0].message.usage_metadata:
-                        self.used += usage["input_tokens"] + usage["output_tokens"]
-
-                def on_chat_model_start(self, serialized, messages, **kwargs):
-                    if self.used >= self.limit:
-                        raise RuntimeError(f"Used {self.used} of {self.limit} tokens.")
-        """,
     ),
     Exercise(
         name="ledger-handler",
@@ -300,23 +272,6 @@ EXERCISES = (
             'Keep a dict from kwargs["run_id"] to the name and the arguments. Pop the entry in'
             " on_tool_end and in on_tool_error.",
         ),
-        solution="""
-            from langchain_core.callbacks import BaseCallbackHandler
-
-
-            class Ledger(BaseCallbackHandler):
-                def __init__(self):
-                    self.rows, self.running = [], {}
-
-                def on_tool_start(self, serialized, input_str, *, run_id, inputs, **kwargs):
-                    self.running[run_id] = (serialized["name"], inputs)
-
-                def on_tool_end(self, output, *, run_id, **kwargs):
-                    self.rows.append((*self.running.pop(run_id), str(output)))
-
-                def on_tool_error(self, error, *, run_id, **kwargs):
-                    self.rows.append((*self.running.pop(run_id), f"error: {error}"))
-        """,
     ),
     Exercise(
         name="unfinished-calls",
@@ -328,15 +283,5 @@ EXERCISES = (
             "Join events to itself: the outermost agent's start has the call's root_id as its"
             " run_id. Order by id.",
         ),
-        solution='''
-            def unfinished_calls(db):
-                return db.execute("""
-                    SELECT call.text, agent.text
-                    FROM events AS call
-                    JOIN events AS agent ON agent.run_id = call.root_id AND agent.phase = 'start'
-                    WHERE call.kind = 'tool'
-                      AND call.run_id NOT IN (SELECT run_id FROM events WHERE phase != 'start')
-                    ORDER BY call.id""").fetchall()
-        ''',
     ),
 )

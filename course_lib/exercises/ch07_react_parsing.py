@@ -219,13 +219,6 @@ EXERCISES = (
             "With re.MULTILINE, ^ matches at the start of every line.",
             r'An optional number is "( \d+)?". Split at the label, and keep the first piece.',
         ),
-        solution=r"""
-        import re
-
-
-        def cut_reply(text):
-            return re.split(r"^Observation(?: \d+)?:", text, flags=re.MULTILINE)[0].rstrip()
-        """,
     ),
     Exercise(
         name="bracket-parser",
@@ -237,19 +230,6 @@ EXERCISES = (
             r'Square brackets need a backslash. "\[(.*)\]" runs to the last one on the line.',
             'Only then look at the name: "Finish" makes a Finish, and any other an Action.',
         ),
-        solution=r"""
-        import re
-
-        from course_lib.react import Action, Finish
-
-
-        def parse_brackets(text):
-            found = re.search(r"^Action(?: \d+)?: *(\w+)\[(.*)\] *$", text, re.MULTILINE)
-            if not found:
-                raise ValueError("Write Action: Tool[input], or Action: Finish[answer].")
-            name, given = found.groups()
-            return Finish(given) if name == "Finish" else Action(name, given)
-        """,
     ),
     Exercise(
         name="tag-parser",
@@ -261,30 +241,6 @@ EXERCISES = (
             "Join the action's pattern and the answer's with |, so that a search finds the first.",
             "The log is text[: found.end()]. TolerantParser shows how to raise the exception.",
         ),
-        solution=r"""
-        import re
-
-        from langchain_classic.agents import AgentOutputParser
-        from langchain_core.agents import AgentAction, AgentFinish
-        from langchain_core.exceptions import OutputParserException
-
-        STEP = r"<tool>(.*?)</tool>\s*<input>(.*?)</input>|<answer>(.*?)</answer>"
-        TAGS = "Write <tool>name</tool> <input>text</input>, or <answer>text</answer>."
-
-
-        class TagParser(AgentOutputParser):
-            def parse(self, text):
-                found = re.search(STEP, text, re.DOTALL)
-                if not found:
-                    raise OutputParserException(
-                        "No step found.", observation=TAGS, llm_output=text, send_to_llm=True
-                    )
-                name, given, answer = found.groups()
-                log = text[: found.end()]
-                if answer is not None:
-                    return AgentFinish({"output": answer.strip()}, log)
-                return AgentAction(name.strip(), given.strip(), log)
-        """,
     ),
     Exercise(
         name="sturdy-text-loop",
@@ -296,47 +252,5 @@ EXERCISES = (
             "Catch ReActParseError around parse_react, and make str(error) the observation.",
             "Add one to a counter in that except block, and set it to 0 after a parse that works.",
         ),
-        solution=r"""
-        from course_lib.react import Finish, ReActParseError, first_step, parse_react
-
-        HOW = (
-            "Use this format:\nThought: what to do next\nAction: the name of one tool\n"
-            "Action Input: its input\nObservation: its result\n... (repeat as needed)\n"
-            "Final Answer: the answer"
-        )
-
-
-        def observe(tools, action):
-            by_name = {tool.name: tool for tool in tools}
-            if action.tool not in by_name:
-                return f"Error: unknown tool {action.tool}. Use one of: {', '.join(by_name)}."
-            try:
-                return by_name[action.tool](action.input)
-            except Exception as error:
-                return f"Error: {error}"
-
-
-        def sturdy_loop(client, model, tools, task):
-            listing = "\n".join(f"{tool.name}: {tool.description}" for tool in tools)
-            prompt = f"You can use these tools:\n{listing}\n\n{HOW}\n\nQuestion: {task}\nThought:"
-            unreadable = 0
-            for _ in range(10):
-                messages = [{"role": "user", "content": prompt}]
-                reply = client.chat.completions.create(model=model, messages=messages)
-                text = reply.choices[0].message.content or ""
-                try:
-                    step = parse_react(text)
-                except ReActParseError as error:
-                    unreadable += 1
-                    if unreadable == 3:
-                        return "Stopped: three unreadable replies in a row."
-                    observation = str(error)
-                else:
-                    if isinstance(step, Finish):
-                        return step.answer
-                    observation, unreadable = observe(tools, step), 0
-                prompt += f"{first_step(text)}\nObservation: {observation}\nThought:"
-            return "Stopped: no answer after 10 steps."
-        """,
     ),
 )

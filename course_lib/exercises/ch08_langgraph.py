@@ -154,25 +154,6 @@ EXERCISES = (
             " have been used, and return it.",
             'To refuse, return ToolMessage(text, tool_call_id=call["id"], status="error").',
         ),
-        solution="""
-            from langchain.agents.middleware import wrap_tool_call
-            from langchain_core.messages import ToolMessage
-
-
-            def once_only(names):
-                used = set()
-
-                @wrap_tool_call
-                def guard(request, handler):
-                    call = request.tool_call
-                    if call["name"] in names and call["name"] in used:
-                        text = f"{call['name']} may run only once."
-                        return ToolMessage(text, tool_call_id=call["id"], status="error")
-                    used.add(call["name"])
-                    return handler(request)
-
-                return guard
-        """,
     ),
     Exercise(
         name="approval-desk",
@@ -184,20 +165,6 @@ EXERCISES = (
             'Make a decision for each entry of state["__interrupt__"][0].value["action_requests"],'
             ' and send them together in Command(resume={"decisions": decisions}).',
         ),
-        solution="""
-            from langgraph.types import Command
-
-
-            def run_with_approval(agent, task, thread, allowed):
-                state = agent.invoke({"messages": task}, thread)
-                while "__interrupt__" in state:
-                    decisions = [
-                        {"type": "approve" if allowed(call["name"], call["args"]) else "reject"}
-                        for call in state["__interrupt__"][0].value["action_requests"]
-                    ]
-                    state = agent.invoke(Command(resume={"decisions": decisions}), thread)
-                return state["messages"][-1].text
-        """,
     ),
     Exercise(
         name="sturdy-graph",
@@ -213,38 +180,5 @@ EXERCISES = (
             "In that node the last message may be a result. The reply is the last message whose"
             ' type is "ai".',
         ),
-        solution="""
-            from langchain_core.messages import ToolMessage
-            from langgraph.graph import END, START, MessagesState, StateGraph
-            from langgraph.prebuilt import ToolNode
-
-
-            def sturdy_graph(model, tools):
-                def think(state):
-                    return {"messages": [model.bind_tools(tools).invoke(state["messages"])]}
-
-                def route(state):
-                    reply = state["messages"][-1]
-                    return "tools" if reply.tool_calls or reply.invalid_tool_calls else END
-
-                def answer_broken(state):
-                    reply = [message for message in state["messages"] if message.type == "ai"][-1]
-                    text = "The arguments were not valid JSON. Send the call again."
-                    results = [
-                        ToolMessage(text, tool_call_id=call["id"], status="error")
-                        for call in reply.invalid_tool_calls
-                    ]
-                    return {"messages": results}
-
-                builder = StateGraph(MessagesState)
-                builder.add_node("model", think)
-                builder.add_node("tools", ToolNode(tools, handle_tool_errors=True))
-                builder.add_node("broken", answer_broken)
-                builder.add_edge(START, "model")
-                builder.add_conditional_edges("model", route, ["tools", END])
-                builder.add_edge("tools", "broken")
-                builder.add_edge("broken", "model")
-                return builder.compile()
-        """,
     ),
 )

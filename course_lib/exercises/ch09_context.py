@@ -186,14 +186,6 @@ EXERCISES = (
             "replace(message, text=...) keeps a result's call_id and is_error.",
             "positions[:-keep] is empty when keep is 0. Count from the front instead.",
         ),
-        solution="""
-        from dataclasses import replace
-
-        def clear_old(history, keep):
-            results = [i for i, message in enumerate(history) if message.role == "tool"]
-            old = results[: max(len(results) - keep, 0)]
-            return [replace(m, text="[cleared]") if i in old else m for i, m in enumerate(history)]
-        """,
     ),
     Exercise(
         name="whole-steps",
@@ -204,13 +196,6 @@ EXERCISES = (
             "Start where that many are left. Is the message there the start of a step?",
             'Move forward for as long as the role is "tool".',
         ),
-        solution="""
-        def newest_steps(history, max_messages):
-            cut = max(len(history) - (max_messages - 1), 1)
-            while cut < len(history) and history[cut].role == "tool":
-                cut += 1
-            return [history[0], *history[cut:]]
-        """,
     ),
     Exercise(
         name="compact-again",
@@ -221,18 +206,6 @@ EXERCISES = (
             "Give summarise everything between the task and the cut, the earlier summary too.",
             'Of that part, keep the user messages that do not start with "[Summary]".',
         ),
-        solution="""
-        from course_lib import Message
-
-        def compacted(history, summarise):
-            cut = max(i for i, message in enumerate(history) if message.role == "assistant")
-            old = history[1:cut]
-            summary = summarise(old)
-            if not summary:
-                return list(history)
-            said = [m for m in old if m.role == "user" and not m.text.startswith("[Summary]")]
-            return [history[0], *said, Message("user", f"[Summary] {summary}"), *history[cut:]]
-        """,
     ),
     Exercise(
         name="summary-in-parts",
@@ -243,20 +216,5 @@ EXERCISES = (
             "After an overflow, halve the size and try the same pages again.",
             'Raise where error.kind is not "context_overflow", or the size is 1 already.',
         ),
-        solution="""
-        from course_lib import ProviderError
-
-        def summarise_all(pages, ask):
-            summary, size = "", len(pages)
-            while pages:
-                try:
-                    summary = ask(summary, pages[:size])
-                    pages = pages[size:]
-                except ProviderError as error:
-                    if error.kind != "context_overflow" or size == 1:
-                        raise
-                    size //= 2
-            return summary
-        """,
     ),
 )

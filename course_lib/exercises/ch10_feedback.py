@@ -154,19 +154,6 @@ EXERCISES = (
             "Make a list of the names for which name.lower() is not in answer.lower().",
             "The answer passes if that list is empty. Otherwise the list is your feedback.",
         ),
-        solution="""
-        from course_lib.agent.feedback import Feedback
-
-
-        def mentions(names):
-            def checker(answer):
-                missing = [name for name in names if name.lower() not in answer.lower()]
-                if missing:
-                    return Feedback(False, f"Also mention: {', '.join(missing)}.")
-                return Feedback(True)
-
-            return checker
-        """,
     ),
     Exercise(
         name="patient-revise",
@@ -178,22 +165,6 @@ EXERCISES = (
             "Keep a set of the answers that failed. A model may swing between two of them.",
             "Count the requests: after the last attempt has failed, do not resume again.",
         ),
-        solution="""
-        from course_lib.agent.feedback import Feedback
-
-
-        def patient_revise(agent, task, checker, max_attempts):
-            failed = set()
-            result = agent.run(task)
-            for attempt in range(1, max_attempts + 1):
-                feedback = checker(result.answer) if result.ok else Feedback(False, result.detail)
-                if feedback.passed:
-                    return result.answer
-                if result.answer in failed or attempt == max_attempts:
-                    return None
-                failed.add(result.answer)
-                result = agent.resume(result, feedback.text)
-        """,
     ),
     Exercise(
         name="thrifty-reflexion",
@@ -206,24 +177,5 @@ EXERCISES = (
             "There are two places to stop for the budget: before an attempt and before the critic.",
             "Keep the notes in a list, and send notes[-3:] after the task.",
         ),
-        solution=r"""
-        from course_lib.agent.feedback import Feedback
-
-
-        def thrifty_reflexion(agent, critic, task, checker, max_tokens):
-            notes, spent = [], 0
-            while spent < max_tokens:
-                result = agent.run("\n".join([task, *notes[-3:]]))
-                spent += result.usage.total_tokens
-                feedback = checker(result.answer) if result.ok else Feedback(False, result.detail)
-                if feedback.passed:
-                    return result.answer, spent
-                if spent >= max_tokens:
-                    break
-                review = critic.run(f"{task}\n{result.answer}\n{feedback.text}\nWhat went wrong?")
-                spent += review.usage.total_tokens
-                notes.append(review.answer)
-            return None, spent
-        """,
     ),
 )

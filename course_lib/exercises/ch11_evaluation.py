@@ -161,15 +161,6 @@ EXERCISES = (
             "You need two sums over all the outcomes: the tokens, and the matches.",
             "True counts as 1 in a sum. Look at the number of matches before you divide by it.",
         ),
-        solution="""
-        import math
-
-
-        def tokens_per_match(outcomes):
-            spent = sum(o.input_tokens + o.output_tokens for o in outcomes)
-            matches = sum(o.exact_match for o in outcomes)
-            return spent / matches if matches else math.inf
-        """,
     ),
     Exercise(
         name="fall-back",
@@ -180,17 +171,6 @@ EXERCISES = (
             "An answer's votes are the samples that are an exact match of it.",
             "max(votes, key=...) picks the answer with the most votes.",
         ),
-        solution="""
-        from course_lib.evaluation import exact_match
-
-
-        def react_then_vote(react, think, question, samples):
-            answer = react(question)
-            if answer is not None:
-                return answer
-            votes = [think(question) for _ in range(samples)]
-            return max(votes, key=lambda one: sum(exact_match(one, vote) for vote in votes))
-        """,
     ),
     Exercise(
         name="sign-test",
@@ -201,16 +181,6 @@ EXERCISES = (
             "Keep a's mark wherever it differs from b's. The length of that list is n, and its sum"
             " is a's wins.",
         ),
-        solution="""
-        import math
-
-
-        def sign_test(a, b):
-            marks = [a[key] for key in a.keys() & b.keys() if a[key] != b[key]]
-            n = len(marks)
-            k = min(sum(marks), n - sum(marks))
-            return min(1, 2 * sum(math.comb(n, i) for i in range(k + 1)) / 2**n)
-        """,
     ),
     Exercise(
         name="resumable-run",
@@ -221,33 +191,5 @@ EXERCISES = (
             'Open the file with "a" for each new answer, so that it is saved before the next task.',
             "If the file's text does not end in a newline, write one before anything else.",
         ),
-        solution="""
-        import json
-
-
-        def run_resumably(agent, tasks, path):
-            def append(text):
-                with path.open("a", encoding="utf-8") as file:
-                    file.write(text)
-
-            saved = path.read_text(encoding="utf-8") if path.exists() else ""
-            if saved and not saved.endswith("\\n"):
-                append("\\n")
-            answers = {}
-            for line in saved.splitlines():
-                try:
-                    record = json.loads(line)
-                except ValueError:
-                    continue
-                answers[record["id"]] = record["answer"]
-            for key, text in tasks.items():
-                if key not in answers:
-                    try:
-                        answers[key] = agent(text)
-                    except ConnectionError:
-                        continue
-                    append(json.dumps({"id": key, "answer": answers[key]}) + "\\n")
-            return answers
-        """,
     ),
 )

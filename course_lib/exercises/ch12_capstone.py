@@ -11,7 +11,6 @@ from course_lib.conversation import Model, Reply, Request, ToolCall
 from course_lib.endpoint import Connection
 from course_lib.endpoint.route import Fault
 from course_lib.evaluation import failure_suite
-from course_lib.exercises import capstone_solutions as solutions
 from course_lib.exercises.broken_functions import Problem, broken_function
 from course_lib.exercises.exercise import Exercise, Trial, Wrong, expect
 from course_lib.exercises.loops import expect_answer, try_loop
@@ -252,7 +251,6 @@ EXERCISES = (
             "Each reply costs reply.usage.input_tokens + reply.usage.output_tokens.",
             "Compare the running total with max_tokens before each request.",
         ),
-        solution=solutions.BUDGET_LOOP,
     ),
     Exercise(
         name="capstone-sturdy",
@@ -265,7 +263,6 @@ EXERCISES = (
             "Look at stop_reason before you run a call or return a text. A text may be empty, too.",
             "The SDK retries transient errors twice. Catch anthropic.APIError for all the rest.",
         ),
-        solution=solutions.STURDY_LOOP,
     ),
     Exercise(
         name="capstone-tests",
@@ -277,7 +274,6 @@ EXERCISES = (
             "Print a marker before the outcome, and read only what follows its last appearance.",
             "Compare on the host, with repr(expected). If the marker is missing, the test failed.",
         ),
-        solution=solutions.RUN_TESTS,
     ),
     Exercise(
         name="capstone-mend",
@@ -290,7 +286,6 @@ EXERCISES = (
             'Its result is "\\n".join(failures), or a sentence that says that all tests passed.',
             "Let the tool note each version that passed. Return one of those, or else None.",
         ),
-        solution=solutions.RUN_TESTS + solutions.MEND,
     ),
     Exercise(
         name="capstone",
@@ -302,6 +297,5 @@ EXERCISES = (
             "If milestones 2 and 4 pass, try my_agent = (sturdy_loop, mend).",
             "To see a failure, run mend on connect(Mender(), faults=[...]) and read the trace.",
         ),
-        solution=solutions.RUN_TESTS + solutions.MEND + solutions.STURDY_LOOP + solutions.WHOLE,
     ),
 )

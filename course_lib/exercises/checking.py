@@ -75,19 +75,23 @@ def _diagnose(error: BaseException, exercise: Exercise, trial: Trial) -> str:
             f"Your code was still running after {exercise.seconds:g} seconds. Look for a loop that"
             " never ends, or a wait that is too long."
         )
-    return crash(error)
+    return crash(error, exercise.path)
 
 
 def hint(name: str) -> None:
     """Print the next hint. After the last they start again."""
-    hints = find(name).hints
+    exercise = find(name)
+    if not (hints := exercise.hints):
+        print(f"{name} has no hints.")
+        return
     position = _hints_shown[name] % len(hints)
     _hints_shown[name] += 1
     print(f"Hint {position + 1} of {len(hints)}: {hints[position]}")
     if position + 1 == len(hints):
-        print(f'That was the last hint. solution("{name}") shows one way to do it.')
+        more = f' solution("{name}") shows one way to do it.' if exercise.solution_path else ""
+        print(f"That was the last hint.{more}")
 
 
 def solution(name: str) -> None:
     """Print code that passes the check, ready to be pasted into a cell."""
-    print(textwrap.dedent(find(name).solution).strip())
+    print(find(name).solution or f"This copy of the course has no solution for {name}.")

@@ -49,10 +49,11 @@ def _broken_pair(request: Request, protocol: ProtocolName) -> str | None:
     return f"{which} never got a result. Every call needs one before the next request."
 
 
-def crash(error: BaseException) -> str:
+def crash(error: BaseException, check_file: Path | None = None) -> str:
     """The exception, and the last line of the learner's own that led to it."""
     said = f"{type(error).__name__}: {error}".removesuffix(": ")[:400]
     frames = list(filter(_is_learners, traceback.extract_tb(error.__traceback__)))
+    frames = [frame for frame in frames if frame.filename != str(check_file)]
     if not frames:
         return f"Your answer could not be used as the exercise describes. {said}"
     line = f"\n    {frames[-1].line}" if frames[-1].line else ""

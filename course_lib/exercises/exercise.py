@@ -1,12 +1,15 @@
 """What an exercise is made of, and what its check has to work with."""
 
 import random
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from course_lib.conversation import Json, Model
 from course_lib.endpoint import Connection, connect
+from course_lib.exercises.listing import listing
 from course_lib.mock import Planner
 from course_lib.tools import Tool
 
@@ -69,7 +72,26 @@ class Exercise:
     name: str
     answer_name: str  # what the notebook calls the answer, which is how `course grade` finds it
     examine: Callable[[Any, Trial], None]  # raises Wrong
-    hints: tuple[str, ...]
-    solution: str  # code that stands alone and defines `answer_name`
-    imports: tuple[str, ...] = ()  # slow modules, loaded before the clock starts
+    hints: Sequence[str] = ()
+    imports: Sequence[str] = ()  # slow modules, loaded before the clock starts
     seconds: float = 15
+    path: Path | None = None  # of the file that lists it; the catalogue fills this in
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"[\w-]+", self.name):
+            raise ValueError(f'The name {self.name!r} may hold only letters, digits, "_" and "-".')
+        if not self.answer_name.isidentifier():
+            raise ValueError(f"The answer_name {self.answer_name!r} is not a name in Python.")
+        if isinstance(self.hints, str) or isinstance(self.imports, str):
+            raise TypeError("`hints` and `imports` are lists of strings, even where there is one.")
+
+    @property
+    def solution_path(self) -> Path | None:
+        """None where the solution is absent, as in a copy for set work."""
+        file = self.path and self.path.parent / "solutions" / f"{self.name.replace('-', '_')}.py"
+        return file if file and file.is_file() else None
+
+    @property
+    def solution(self) -> str | None:
+        """Code that stands alone and defines `answer_name`."""
+        return listing(path) if (path := self.solution_path) else None

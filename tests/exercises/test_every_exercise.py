@@ -11,7 +11,7 @@ from pathlib import Path
 import nbformat
 import pytest
 
-from course_lib.exercises.catalogue import by_chapter
+from course_lib.exercises.catalogue import shipped
 from course_lib.exercises.checking import judge
 
 HERE = Path(__file__).parent
@@ -20,7 +20,7 @@ every_exercise = pytest.mark.parametrize(
     ("chapter", "exercise"),
     [
         pytest.param(chapter, exercise, id=f"ch{chapter}-{exercise.name}")
-        for chapter, exercises in by_chapter().items()
+        for chapter, exercises in shipped().items()
         for exercise in exercises
     ],
 )
@@ -35,14 +35,14 @@ def answer_from(source, exercise):
 @every_exercise
 def test_the_solution_passes(chapter, exercise):
     for seed in (1, 2):
-        answer = answer_from(textwrap.dedent(exercise.solution), exercise)
+        answer = answer_from(exercise.solution, exercise)
         verdict = judge(exercise, answer, seed)
         assert verdict, verdict.diagnosis
 
 
 @every_exercise
 def test_each_wrong_answer_gets_its_own_diagnosis(chapter, exercise):
-    solution = textwrap.dedent(exercise.solution)
+    solution = exercise.solution
     diagnoses = []
     for old, new, words in runpy.run_path(HERE / f"wrong/ch{chapter}.py")["WRONG"][exercise.name]:
         assert old is None or old in solution
@@ -66,7 +66,7 @@ def test_the_starter_is_not_attempted(chapter, exercise):
 
 
 def test_every_chapter_has_its_exercises_and_no_name_is_used_twice():
-    chapters = by_chapter()
+    chapters = shipped()
     assert sorted(chapters) == sorted(path.name[:2] for path in NOTEBOOKS.glob("*.ipynb"))
     names = [exercise.name for exercises in chapters.values() for exercise in exercises]
     assert len(set(names)) == len(names)

@@ -85,26 +85,50 @@ def prepare(requirements: list[str]) -> None:
     """Install what the last of `requirements` lists (it includes the others), if need be."""
     if is_ready(requirements):
         return
-    is_taken = os.listdir(VENV) if VENV.is_dir() else VENV.exists()
-    if is_taken and not (LOCK.exists() or (VENV / "pyvenv.cfg").exists()):
-        sys.exit(f"{VENV} is not a virtual environment. Move it away, and run this again.")
+    if not LOCK.exists():  # Before the lock, so that a folder which is refused is not touched.
+        require_usable()
     with only_installer():
         if is_ready(requirements):
             return
-        started = time.monotonic()
+        require_usable()
+        started, ours = time.monotonic(), is_ours()
         before = read_state().get("installed", {}) if is_sound() else None
-        if before is None and Path(sys.prefix).resolve() == VENV:
+        anew = ours and before is None
+        if anew and Path(sys.prefix).resolve() == VENV:
             sys.exit(f"{VENV} must be made anew, but is in use. Run `deactivate`, then this again.")
         # Until the state is written again, the environment counts as half installed.
-        write_state(None)
-        if before is None:
+        write_state(None, ours)
+        if anew:
             create_environment()
-        if not install(requirements[-1]):
-            write_state(before)  # What worked before still does: a lost network must not cost it.
+        if not install(requirements[-1], again=before is None and not ours):
+            # What worked before still does: a lost network must not cost it.
+            write_state(before, ours)
             sys.exit(failure_advice())
         make_path_files_ascii()
-        write_state(fingerprints(requirements))
+        write_state(fingerprints(requirements), ours)
         say(f"Ready after {time.monotonic() - started:.0f} s.")
+
+
+def is_ours() -> bool:
+    """Whether this script made the environment, or is about to."""
+    if not VENV.is_dir():
+        return not VENV.exists()
+    return read_state().get("made") is True or set(VENV.iterdir()) <= {STATE, LOCK}
+
+
+def require_usable() -> None:
+    """Somebody else's environment is added to, and never made anew."""
+    if is_ours():
+        return
+    if not (VENV / "pyvenv.cfg").exists():
+        sys.exit(f"{VENV} is not a virtual environment. Move it away, and run this again.")
+    is_recent = "import sys; sys.exit(sys.version_info < (3, 11))"
+    if not (PYTHON.exists() and run([PYTHON, "-c", is_recent])):
+        sys.exit(
+            f"The Python of {VENV} is gone, broken or older than 3.11. start.py has no record of "
+            "making that folder, so it has deleted nothing. Move it away, or set COURSE_VENV to a "
+            "new folder, and run this again."
+        )
 
 
 def is_ready(requirements: list[str]) -> bool:
@@ -116,8 +140,8 @@ def is_sound() -> bool:
     """False where the environment is missing, half installed, or was made in another place."""
     if not PYTHON.exists():
         return False
-    if not STATE.exists():  # The learner made it: add to it, if its Python will do.
-        return run([PYTHON, "-c", "import sys; sys.exit(sys.version_info < (3, 11))"])
+    if not STATE.exists():  # The learner made it.
+        return True
     state = read_state()
     return state.get("installed") is not None and state.get("place") == [str(ROOT), str(VENV)]
 
@@ -135,8 +159,8 @@ def read_state() -> dict[str, Any]:
     return state if isinstance(state, dict) and state.get("version") == 1 else {}
 
 
-def write_state(installed: dict[str, str] | None) -> None:
-    state = {"version": 1, "place": [str(ROOT), str(VENV)], "installed": installed}
+def write_state(installed: dict[str, str] | None, made: bool) -> None:
+    state = {"version": 1, "place": [str(ROOT), str(VENV)], "installed": installed, "made": made}
     STATE.write_text(json.dumps(state), encoding="ascii")
 
 
@@ -174,20 +198,26 @@ def try_lock(descriptor: int) -> bool:
 
 def create_environment() -> None:
     say(f"Making a Python environment in {VENV} ...")
-    for entry in set(VENV.iterdir()) - {STATE, LOCK}:
-        if entry.is_dir() and not entry.is_symlink():
-            shutil.rmtree(entry)
-        else:
-            entry.unlink()
+    # Only the old Python and its packages go. The rest is written over, or is the learner's.
+    for packages in site_packages():
+        shutil.rmtree(packages)
+    for link in BIN.glob("python*"):
+        if link.is_symlink():
+            link.unlink()
     # pip comes later, with the rest: that is seconds quicker, and works without ensurepip.
     if not run([sys.executable, "-m", "venv", "--without-pip", VENV]):
         sys.exit("Python could not make the environment; its message is above.")
 
 
-def install(requirements: str) -> bool:
+def site_packages() -> list[Path]:
+    return [*VENV.glob("lib/*/site-packages"), *VENV.glob("Lib/site-packages")]
+
+
+def install(requirements: str, again: bool) -> bool:
+    """`again` also installs what is there already, for it may be half written or moved."""
     pip = find_pip()
     pip_install = [*pip, "install", "--no-user", "--disable-pip-version-check"]
-    wanted = ["pip", "-r", requirements]
+    wanted = [*(["--force-reinstall"] if again else []), "pip", "-r", requirements]
     say(f"Installing {requirements} ...")
     uv = shutil.which("uv", path=BIN) or shutil.which("uv")
     if uv is None and run([*pip_install, "--quiet", "--only-binary", ":all:", UV]):
@@ -257,7 +287,7 @@ def make_path_files_ascii() -> None:
     """Before 3.13, Python reads .pth files in the locale's encoding, and they are UTF-8."""
     if str(ROOT).isascii():
         return
-    for file in [*VENV.glob("lib/*/site-packages/*.pth"), *VENV.glob("Lib/site-packages/*.pth")]:
+    for file in (file for packages in site_packages() for file in packages.glob("*.pth")):
         if file.read_bytes().strip() == os.fsencode(ROOT):
             line = f"import os, sys; sys.path.append(os.fsdecode({os.fsencode(ROOT)!r}))\n"
             file.write_text(line, encoding="ascii")
@@ -284,5 +314,5 @@ if __name__ == "__main__":
     except OSError as error:
         sys.exit(
             f"The set-up failed: {error}\nIt needs a complete copy of the course, a folder that "
-            f"you can write to, and 1 GB free. To start afresh, delete {VENV}."
+            f"you can write to, and 1 GB free. To start afresh, move {VENV} away."
         )

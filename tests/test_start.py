@@ -152,7 +152,7 @@ def test_test_tools_are_added_on_demand_and_changes_are_installed(project):
 @pytest.mark.parametrize(("name", "exit_code"), [("SIGINT", 130), ("SIGKILL", -9)])
 def test_an_interrupted_install_is_done_again_from_nothing(project, name, exit_code):
     process = project.launch_and_hold()
-    half_written = project.root / ".venv" / "half-written"
+    half_written = next(project.root.glob(".venv/lib/*/site-packages")) / "half-written"
     half_written.touch()
     os.killpg(process.pid, getattr(signal, name))
     process.communicate()
@@ -189,6 +189,57 @@ def test_the_learners_own_environment_is_added_to(project):
     (venv / "mine").touch()
     project.run("demo")
     assert (venv / "mine").exists()
+
+
+def own_environment(project):
+    venv = project.folder / "mine"
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
+    project.environment["COURSE_VENV"] = str(venv)
+    kept = [venv / "notes.txt", next(venv.glob("lib/*/site-packages")) / "mine.py"]
+    for path in kept:
+        path.touch()
+    return venv, kept
+
+
+def lose_python(venv):
+    (venv / "bin" / "python").unlink()
+    (venv / "bin" / "python").symlink_to(venv / "gone")
+
+
+@pytest.mark.parametrize("used_before", [False, True])
+def test_an_own_environment_without_its_python_is_refused_untouched(project, used_before):
+    venv, _ = own_environment(project)
+    if used_before:
+        project.run("demo")
+    lose_python(venv)
+    before = sorted(venv.rglob("*"))
+    assert "has deleted nothing" in project.run("demo", exit_code=1)
+    assert sorted(venv.rglob("*")) == before
+
+
+def test_an_own_environment_survives_an_interrupt_and_a_moved_course(project):
+    _, kept = own_environment(project)
+    process = project.launch_and_hold()
+    os.killpg(process.pid, signal.SIGKILL)
+    process.communicate()
+    project.hold.unlink()
+    project.run("demo")
+    project.root = project.root.rename(project.folder / "moved")
+    project.run("demo")
+    assert all(path.exists() for path in kept)
+    again = ["--force-reinstall" in install["arguments"] for install in project.installs()]
+    assert again == [False, True, True]
+
+
+def test_our_environment_is_made_anew_around_the_learners_files(project):
+    project.run("demo")
+    venv = project.root / ".venv"
+    kept = [venv / "notes.txt", venv / "data" / "a.csv", venv / "bin" / "python-tips.sh"]
+    for path in kept:
+        write(path, "mine")
+    lose_python(venv)
+    assert project.run("demo")["prefix"] == str(venv)
+    assert all(path.exists() for path in kept)
 
 
 def test_a_folder_that_is_no_environment_is_left_alone(project):

@@ -29,14 +29,22 @@ _servers: dict[int, Server] = {}  # by process: a forked child has not inherited
 _lock = threading.Lock()
 
 
+def own_server() -> Server:
+    """This process's server. It has no thread before the first connection, which grading needs."""
+    if os.getpid() not in _servers:
+        _servers[os.getpid()] = Server(0, _routes.get)
+    return _servers[os.getpid()]
+
+
 def _publish(route: Route) -> str:
     """Give `route` an address that no other user of the machine can guess."""
     prefix = f"/{secrets.token_hex(8)}"
     with _lock:
         _routes[prefix] = route
         _newest_routes.append(route)
-        if not (server := _servers.get(os.getpid())):
-            server = _servers[os.getpid()] = Server(0, _routes.get)
+        server = own_server()
+        if not server.started:
+            server.started = True
             threading.Thread(target=server.serve_forever, name="endpoint", daemon=True).start()
     return f"http://127.0.0.1:{server.port}{prefix}"
 

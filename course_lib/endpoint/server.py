@@ -24,6 +24,7 @@ class Server(socketserver.ThreadingTCPServer):
     """`find_route` gets the part of a path before `/v1`, and gives the Route that lives there."""
 
     daemon_threads = True
+    started = False
     request_queue_size = 256
     allow_reuse_address = sys.platform != "win32"  # Windows would share a port that is in use
 

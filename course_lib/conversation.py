@@ -114,7 +114,7 @@ class Request:
 class Reply:
     """What a model says. Give `text`, `calls` or both; the endpoint fills in the rest.
 
-    `ending` is why the reply ended; "cut_off" means that no reason ever arrived.
+    `ending` is why the reply ended; "cut_off" means that no reason arrived, or no known one.
     """
 
     text: str = ""

@@ -8,6 +8,7 @@ from typing import Protocol
 
 from course_lib.conversation import Json, ProtocolName, ProviderError, Reply, Request
 from course_lib.wire import anthropic, chat, responses
+from course_lib.wire.anthropic.thinking import prefix_digests, without_thinking
 from course_lib.wire.errors import decode_error, encode_error, overflow_error, retry_headers
 from course_lib.wire.events import frame
 from course_lib.wire.fields import TOOL_NAME, parse_arguments, parse_object
@@ -47,6 +48,8 @@ __all__ = [
     "overflow_error",
     "parse_arguments",
     "parse_object",
+    "prefix_digests",
     "responses",
     "retry_headers",
+    "without_thinking",
 ]

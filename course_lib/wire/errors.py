@@ -44,7 +44,17 @@ _BY_STATUS: dict[int, ErrorKind] = {
     503: "overloaded",
     529: "overloaded",
 }
-_OVERFLOW = re.compile(r"prompt is too long|context[ _](length|window|size)", re.IGNORECASE)
+# Most servers have no code for these two, so the wording is all there is to go by.
+_OVERFLOW = re.compile(
+    r"context[ _](length|window|size|limit)|(prompt|input) (is )?too long"
+    r"|(maximum|range of) (prompt|input) length|(prompt|input) token count.{0,30} exceeds",
+    re.IGNORECASE,
+)
+_OUT_OF_MONEY = re.compile(
+    r"insufficient_quota|spend_limit_reached|credit balance is too low"
+    r"|reached your specified .{0,30}usage limits",
+    re.IGNORECASE,
+)
 
 
 def encode_error(protocol: ProtocolName, error: ProviderError) -> tuple[int, Json]:
@@ -72,16 +82,14 @@ def decode_error(
     detail = body.get("error", body) if isinstance(body, dict) else body
     fields = detail if isinstance(detail, dict) else {}
     message = str(fields.get("message") or detail or f"HTTP {status}")[:2000]
-    labels = f"{fields.get('type')} {fields.get('code')}"
+    labels = [fields.get(name) for name in ("type", "code", "error_code", "details")]
     wait = _seconds(headers.get("retry-after-ms"), 1000) or _seconds(headers.get("retry-after"), 1)
 
     kind = _BY_STATUS.get(status, "server" if status >= 500 else "invalid_request")
-    if kind == "invalid_request" and _OVERFLOW.search(f"{labels} {message}"):
-        kind = "context_overflow"
-    # Anthropic's spending cap is a 429 that names no time to come back.
-    capped = protocol == "anthropic" and status == 429 and "retry-after" not in headers
-    if capped or "insufficient_quota" in labels:
+    if _OUT_OF_MONEY.search(f"{labels} {message}"):  # as a 400 or a 429, more often than a 402
         kind = "out_of_money"
+    elif kind == "invalid_request" and _OVERFLOW.search(f"{labels} {message}"):
+        kind = "context_overflow"
     param = fields.get("param")
     return ProviderError(kind, message, param if isinstance(param, str) else None, wait)
 

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Collection
 
-from course_lib.conversation import Json, Request, ToolSpec
+from course_lib.conversation import Json, Request, ToolSpec, Usage
 from course_lib.wire.fields import Fields, parse_arguments
 
 CREATED = 1_700_000_000  # a fixed time keeps replies reproducible
@@ -47,6 +47,15 @@ def decode_arguments(function: Fields) -> Json | str:
     """Leniently, for replies: some compatible servers send an object, or nothing."""
     arguments = function.get("arguments", str, dict, default="")
     return parse_arguments(arguments if isinstance(arguments, str) else json.dumps(arguments))
+
+
+def decode_usage(top: Fields, input_name: str, output_name: str) -> Usage:
+    """Some servers count hidden thinking only in the total. It is paid for as output."""
+    usage = top.child("usage", optional=True)
+    read, written, total = (
+        usage.get(name, int, default=0) for name in (input_name, output_name, "total_tokens")
+    )
+    return Usage(read, max(written, total - read) if read else written)
 
 
 def decode_choice(top: Fields, unsupported: list[str], *, nested: bool) -> Json:

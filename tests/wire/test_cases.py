@@ -4,10 +4,11 @@ import copy
 import json
 from pathlib import Path
 
+import anthropic
 import httpx2
 import pytest
 
-from course_lib import connect, wire
+from course_lib import Script, connect, wire
 
 LINES = (Path(__file__).parents[1] / "cases/wire.jsonl").read_text(encoding="utf-8").splitlines()
 CASES = [json.loads(line) for line in LINES]
@@ -105,6 +106,8 @@ def test_responses_pairing_names_the_call(post, items, named):
         ({"input": "Hi", "tools": [{"type": "web_search"}]}, 400, "web_search"),
         ({"input": "Hi", "temperature": 2}, 200, ""),
         ({"input": "Hi", "temperature": 2.5}, 400, "temperature"),
+        ({"input": "Hi", "max_output_tokens": 15}, 400, "max_output_tokens"),
+        ({"input": "Hi", "max_output_tokens": 16}, 200, ""),
         ({"input": "Hi", "a_field_from_next_year": 1}, 200, ""),
     ],
 )
@@ -124,6 +127,9 @@ def named(length):
         (named(128), 200, ""),
         (named(129), 400, "pattern"),
         ({"messages": [USER, {"role": "assistant", "content": "\n"}]}, 400, "final assistant"),
+        ({"max_tokens": 0}, 200, '"content": [], "stop_reason": "max_tokens"'),
+        ({"max_tokens": -1}, 400, "max_tokens"),
+        ({"messages": [USER | {"name": "Ada"}]}, 400, "messages.0.name: Extra inputs"),
         ({"thread": {"type": "create"}}, 400, "thread=False"),
     ],
 )
@@ -131,3 +137,11 @@ def test_anthropic_rules(post, fields, status, mention):
     response = post("anthropic", {"model": "m", "max_tokens": 9, "messages": [USER]} | fields)
     assert response.status_code == status
     assert mention in response.text
+
+
+def test_a_whole_reply_is_no_message():
+    create = connect(Script("Hello.", "Again.")).anthropic().messages.create
+    reply = create(model="m", max_tokens=9, messages=[USER])
+    with pytest.raises(anthropic.BadRequestError, match=r"messages\.1\.\w+: Extra inputs"):
+        create(model="m", max_tokens=9, messages=[USER, reply, USER])
+    assert create(model="m", max_tokens=9, messages=[USER, reply.to_param(), USER]).content

@@ -127,10 +127,6 @@ def test_an_error_keeps_its_kind(name, kind):
     assert (decoded.kind, decoded.message, decoded.retry_after) == (kind, "Why.", error.retry_after)
 
 
-def test_an_anthropic_429_without_a_wait_is_not_worth_retrying():
-    assert not wire.decode_error("anthropic", 429, {}, {}).transient
-
-
 def places(value):
     children = value.items() if isinstance(value, dict) else enumerate(value)
     for key, child in list(children):

@@ -10,6 +10,7 @@ from course_lib.endpoint.live.memory import Memory
 from course_lib.endpoint.live.settings import Settings
 from course_lib.endpoint.live.translation import lost_features, translate_request
 from course_lib.endpoint.turn import Turn
+from course_lib.wire.anthropic.thinking import is_signed_here
 from course_lib.wire.chat.messages import encode_assistant
 
 _STOPS = {"stop", "stop_sequences"}
@@ -73,7 +74,7 @@ def _without_made_up_thinking(parts: list[object]) -> list[object]:
     kept: list[object] = []
     for part in parts:
         match part:
-            case {"type": "thinking", "signature": "course"}:
+            case dict() if is_signed_here(part):
                 pass
             case {"type": "reasoning", "id": str(name)} if _MADE_UP_ID.fullmatch(name):
                 pass

@@ -68,8 +68,6 @@ def refusal_answer(turn: Turn, refusal: Refusal, settings: Settings) -> Answer:
             body = body | {"error": fields | {"message": error.message}}
     elif error.kind == "out_of_money":
         headers = NO_RETRY
-    elif error.kind == "rate_limit" and "retry-after" not in headers:
-        headers = headers | {"retry-after": "1"}  # without it, Anthropic's 429 means out of money
     elif error.kind == "context_overflow" and turn.protocol == "anthropic":
         body["error"]["message"] = f"prompt is too long: {error.message}"
     turn.error, turn.raw_reply = error, body

@@ -56,7 +56,7 @@ class Relay:
             )
             held.append(_Event(data.get("type", "message"), "", data))
         # The closing events wait for this, so that the trace is complete when the reply is.
-        self._finish("The provider's stream ended without a stop reason.")
+        self._finish("The provider's stream ended before the reply was finished.")
         yield b"".join(map(_Event.frame, held))
 
     def close(self) -> None:

@@ -49,8 +49,8 @@ def _sort_options(
                 carried["reasoning_effort"] = effort
             case _:
                 lost.append(f"`{name}`")
-    if target == "responses" and first_part(request.native, source).get("store") is False:
-        carried["store"] = False
+    if (source, target) == ("chat", "responses"):  # each has another default
+        carried["store"] = bool(first_part(request.native, source).get("store"))
     return carried, lost
 
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator
 
 from course_lib.conversation import Json, Message, Native, ToolCall
+from course_lib.wire.anthropic.thinking import THINKING_BLOCKS
 from course_lib.wire.fields import AnthropicFields, Fields
 from course_lib.wire.native import lay_out, native_parts
 
 # `input` must be an object, so arguments that are not one travel under this key.
 INVALID_JSON = "INVALID_JSON"
-_THINKING = ("thinking", "redacted_thinking")
 
 
 def blocks_of(holder: Fields, key: str = "content") -> list[Fields]:
@@ -57,7 +57,7 @@ def decode_message(raw: Fields, unsupported: list[str]) -> Iterator[Message]:
                 call_id=result.text("tool_use_id"),
                 is_error=result.get("is_error", bool, default=False),
             )
-        elif kind in ("tool_use", "tool_result", *_THINKING):
+        elif kind in ("tool_use", "tool_result", *THINKING_BLOCKS):
             block.refuse("", f"`{kind}` blocks cannot be in `{role}` messages")
         else:
             unsupported.append(f"{kind} blocks")
@@ -74,7 +74,7 @@ def decode_assistant(raw: Fields, unsupported: list[str]) -> Message:
             text += block.text("text")
         elif kind == "tool_use":
             calls.append(_decode_call(typed(block)))
-        elif kind in _THINKING:
+        elif kind in THINKING_BLOCKS:
             thinking += block.text("thinking", "")
         elif kind == "tool_result":
             block.refuse("", "`tool_result` blocks can only be in `user` messages")

@@ -5,17 +5,18 @@ from collections.abc import Iterator
 
 from course_lib.conversation import Ending, Json, ProviderError, Reply, Request, Usage
 from course_lib.wire.anthropic.messages import INVALID_JSON, decode_assistant, encode_assistant
+from course_lib.wire.anthropic.thinking import signed_block
 from course_lib.wire.errors import encode_error
 from course_lib.wire.events import pieces
 from course_lib.wire.fields import AnthropicFields
 from course_lib.wire.native import native_parts
 
+# Any other reason, such as `schema_enforcement_failed`, is no finished answer.
 _ENDINGS: dict[str, Ending] = {
-    "": "cut_off",
+    "end_turn": "end_turn",
     "tool_use": "tool_use",
     "max_tokens": "max_tokens",
     "model_context_window_exceeded": "max_tokens",
-    "schema_enforcement_failed": "cut_off",
     "stop_sequence": "stop_sequence",
     "pause_turn": "pause_turn",
     "refusal": "refusal",
@@ -30,7 +31,7 @@ def decode_reply(body: Json) -> Reply:
     return Reply(
         message.text,
         message.calls,
-        _ENDINGS.get(top.text("stop_reason", ""), "end_turn"),
+        _ENDINGS.get(top.text("stop_reason", ""), "cut_off"),
         stop_sequence=top.text("stop_sequence", ""),
         thinking=message.thinking,
         usage=Usage(
@@ -44,7 +45,7 @@ def decode_reply(body: Json) -> Reply:
 def encode_reply(reply: Reply, request: Request, serial: str) -> Json:
     content = encode_assistant(reply.message)
     if reply.thinking and not native_parts(reply.native, "anthropic"):
-        content.insert(0, {"type": "thinking", "thinking": reply.thinking, "signature": "course"})
+        content.insert(0, signed_block(reply.thinking, request))
     if reply.ending == "max_tokens" and not request.stream:
         # Outside a stream the API never shows half an object: a cut-off call arrives empty.
         content = [b | {"input": {}} if INVALID_JSON in b.get("input", ()) else b for b in content]

@@ -42,7 +42,7 @@ def decode_request(body: Json) -> Request:
         forced_tool=choice.text("name") if kind == "tool" else "",
         parallel_calls=not choice.get("disable_parallel_tool_use", bool, default=False),
         stop=top.texts("stop_sequences"),
-        max_tokens=top.count("max_tokens"),
+        max_tokens=top.count("max_tokens", least=0),
         temperature=top.get("temperature", float, int, default=None),
         model=top.text("model"),
         stream=top.get("stream", bool, default=False),
@@ -70,7 +70,7 @@ def encode_tool(tool: ToolSpec) -> Json:
 def encode_request(request: Request) -> Json:
     body = first_part(request.native, "anthropic") | {
         "model": request.model,
-        "max_tokens": request.max_tokens or DEFAULT_MAX_TOKENS,
+        "max_tokens": DEFAULT_MAX_TOKENS if request.max_tokens is None else request.max_tokens,
         "messages": encode_messages(request.messages),
     }
     optional = {

@@ -9,6 +9,8 @@ from course_lib.wire.pairing import find_broken_pair
 
 _TOOL_NAME = re.compile(r"[a-zA-Z0-9_-]{1,128}")
 _CALL_ID = re.compile(r"[a-zA-Z0-9_-]+")
+# The SDK's MessageParam, and the two fields that a beta adds to a system message.
+_MESSAGE_FIELDS = frozenset({"role", "content", "clear_at", "output_config"})
 _PAIRING = {
     # github.com/anthropics/claude-code/issues/3632 and 5989
     "unanswered": "`tool_use` ids were found without `tool_result` blocks immediately after: {}."
@@ -44,6 +46,9 @@ def check_request(body: Json, request: Request) -> None:
 
 
 def _check_turn(turn: Fields, seen_ids: set[str], *, is_last: bool) -> None:
+    if not _MESSAGE_FIELDS.issuperset(turn.data):  # github.com/microsoft/autogen/issues/3034
+        extra = next(iter(turn.others(_MESSAGE_FIELDS)))
+        turn.refuse(extra, "Extra inputs are not permitted. A message is its `role` and `content`")
     is_prefill = is_last and turn.data["role"] == "assistant"
     if not turn.data["content"]:  # github.com/pydantic/pydantic-ai/pull/1934
         if not is_prefill:

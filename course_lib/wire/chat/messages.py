@@ -25,7 +25,7 @@ def decode_assistant(raw: Fields, unsupported: list[str]) -> Message:
     if raw.data.get("content") is not None:
         text = decode_content(raw, "content", ("text", "refusal"), unsupported, separator="")
     calls = tuple(_decode_call(call) for call in raw.children("tool_calls", optional=True))
-    thinking = raw.data.get("reasoning_content")
+    thinking = raw.data.get("reasoning_content") or raw.data.get("reasoning")
     return Message(
         "assistant",
         text or raw.text("refusal", ""),

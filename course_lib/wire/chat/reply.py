@@ -2,21 +2,23 @@
 
 from collections.abc import Iterator
 
-from course_lib.conversation import Ending, Json, ProviderError, Reply, Request, Usage
+from course_lib.conversation import Ending, Json, ProviderError, Reply, Request
 from course_lib.wire.chat.messages import decode_assistant, encode_assistant
 from course_lib.wire.errors import encode_error
 from course_lib.wire.events import pieces
 from course_lib.wire.fields import Fields
 from course_lib.wire.native import first_part
-from course_lib.wire.openai import CREATED
+from course_lib.wire.openai import CREATED, decode_usage
 
-_ENDINGS: dict[str, Ending] = {
-    "": "cut_off",
-    "tool_calls": "tool_use",
-    "length": "max_tokens",
-    "content_filter": "refusal",
+# OpenAI's word first, then those of compatible servers. Any other, such as `error` or `aborted`,
+# is no finished answer.
+_REASONS: dict[Ending, tuple[str, ...]] = {
+    "end_turn": ("stop", "eos", "eos_token", "end", "end_turn", "stop_sequence"),
+    "tool_use": ("tool_calls", "tool_call", "tool_use", "function_call"),
+    "max_tokens": ("length", "max_tokens", "model_length"),
+    "refusal": ("content_filter", "refusal", "safety"),
 }
-_REASONS: dict[Ending | None, str | None] = {e: name or None for name, e in _ENDINGS.items()}
+_ENDINGS = {reason: ending for ending, reasons in _REASONS.items() for reason in reasons}
 _TEXTS = ("reasoning_content", "content", "refusal")
 
 
@@ -27,24 +29,22 @@ def decode_reply(body: Json) -> Reply:
         top.refuse("choices", "the reply has none")
     raw = choices[0].child("message")
     message = decode_assistant(raw, [])
-    ending = _ENDINGS.get(choices[0].text("finish_reason", ""), "end_turn")
-    usage = top.child("usage", optional=True)
+    ending = _ENDINGS.get(choices[0].text("finish_reason", "").lower(), "cut_off")
     return Reply(
         message.text,
         message.calls,
         "refusal" if raw.data.get("refusal") else ending,
         thinking=message.thinking,
-        usage=Usage(
-            *(usage.get(k, int, default=0) for k in ("prompt_tokens", "completion_tokens"))
-        ),
+        usage=decode_usage(top, "prompt_tokens", "completion_tokens"),
         native=message.native,
     )
 
 
 def encode_reply(reply: Reply, request: Request, serial: str) -> Json:
     message = {"role": "assistant", "refusal": None} | encode_assistant(reply.message)
-    reason = _REASONS.get(reply.ending, "stop")
-    if reply.thinking:
+    reasons = _REASONS.get(reply.ending or "end_turn", _REASONS["end_turn"])
+    reason = None if reply.ending == "cut_off" else reasons[0]
+    if reply.thinking and message.get("reasoning") != reply.thinking:
         message["reasoning_content"] = reply.thinking
     if reply.ending == "refusal" and reply.text:
         # A model's refusal has a field of its own; "content_filter" is the provider's filter.

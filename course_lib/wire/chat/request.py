@@ -70,7 +70,7 @@ def encode_request(request: Request) -> Json:
     }
     if request.stop:
         body["stop"] = list(request.stop)
-    if request.max_tokens:
-        body["max_completion_tokens"] = request.max_tokens
+    if request.max_tokens is not None:
+        body["max_completion_tokens"] = max(request.max_tokens, 1)
     forced = {"type": "function", "function": {"name": request.forced_tool}}
     return body | encode_options(request, [encode_tool(tool) for tool in request.tools], forced)

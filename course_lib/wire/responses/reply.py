@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from course_lib.conversation import Ending, Json, ProviderError, Reply, Request, Usage
+from course_lib.conversation import Ending, Json, ProviderError, Reply, Request
 from course_lib.wire.errors import encode_error
 from course_lib.wire.events import pieces
 from course_lib.wire.fields import Fields
 from course_lib.wire.native import native_parts
-from course_lib.wire.openai import CREATED
+from course_lib.wire.openai import CREATED, decode_usage
 from course_lib.wire.responses.items import decode_assistant, encode_assistant
 from course_lib.wire.responses.request import encode_tool
 
@@ -19,13 +19,12 @@ def decode_reply(body: Json) -> Reply:
         raise ProviderError("server", reason)
     items = top.children("output")
     message = decode_assistant(items, [])
-    usage = top.child("usage", optional=True)
     return Reply(
         message.text,
         message.calls,
         _ending(top, items) or ("tool_use" if message.calls else "end_turn"),
         thinking=message.thinking,
-        usage=Usage(*(usage.get(k, int, default=0) for k in ("input_tokens", "output_tokens"))),
+        usage=decode_usage(top, "input_tokens", "output_tokens"),
         native=message.native,
     )
 

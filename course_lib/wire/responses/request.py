@@ -69,13 +69,15 @@ def encode_tool(tool: ToolSpec) -> Json:
 
 def encode_request(request: Request) -> Json:
     """The protocol has no stop sequences: a caller that needs them cuts the reply itself."""
-    body = first_part(request.native, "responses") | {
+    # The whole history is sent each time, so the provider need not keep it for 30 days.
+    body: Json = {"store": False} | first_part(request.native, "responses")
+    body |= {
         "model": request.model,
         "input": encode_items(request.messages),
     }
     if request.system:
         body["instructions"] = request.system
-    if request.max_tokens:
+    if request.max_tokens is not None:
         body["max_output_tokens"] = max(request.max_tokens, MIN_OUTPUT_TOKENS)
     forced = {"type": "function", "name": request.forced_tool}
     return body | encode_options(request, [encode_tool(tool) for tool in request.tools], forced)

@@ -1,9 +1,9 @@
-"""What the Responses API refuses. The source of each rule is the SDK type that it names."""
+"""What the Responses API refuses. Each rule names the public report or SDK type behind it."""
 
 from course_lib.conversation import Json, ProviderError, Request
 from course_lib.wire.fields import TOOL_NAME, Fields
 from course_lib.wire.openai import check_call_id, check_choice, check_temperature
-from course_lib.wire.responses.request import STORED_STATE
+from course_lib.wire.responses.request import MIN_OUTPUT_TOKENS, STORED_STATE
 
 
 def check_request(body: Json, request: Request) -> None:
@@ -18,6 +18,8 @@ def check_request(body: Json, request: Request) -> None:
             tool.matching("name", TOOL_NAME)
     check_choice(top, request)
     check_temperature(top, request)
+    # github.com/vectorize-io/hindsight/issues/58
+    top.count("max_output_tokens", least=MIN_OUTPUT_TOKENS, default=None)
 
 
 def _check_pairs(items: list[Fields]) -> None:

@@ -24,8 +24,8 @@ def provider(request, project, monkeypatch):
 @pytest.mark.parametrize("api", wire.PROTOCOLS)
 def test_whole_and_streamed_replies_are_recorded_and_replayed(api, tmp_path):
     def run(llm):
-        whole = wire.PROTOCOLS[api].decode_reply(create(llm, api, limit=3).to_dict())
-        events = [event.to_dict() for event in create(llm, api, limit=3, stream=True)]
+        whole = wire.PROTOCOLS[api].decode_reply(create(llm, api, limit=16).to_dict())
+        events = [event.to_dict() for event in create(llm, api, limit=16, stream=True)]
         streamed = wire.PROTOCOLS[api].decode_reply(assemble(api, events))
         return [whole.text, streamed.text]
 
@@ -35,7 +35,7 @@ def test_whole_and_streamed_replies_are_recorded_and_replayed(api, tmp_path):
     for exchange in llm.trace:
         # The server's chat template makes "Hi" far longer than any estimate of it.
         assert not exchange.estimated and exchange.reply.usage.input_tokens > 20
-        assert 0 < exchange.reply.usage.output_tokens <= 3 and not exchange.error
+        assert 0 < exchange.reply.usage.output_tokens <= 16 and not exchange.error
     llm.trace.save(tmp_path / "run.jsonl")
     replay = connect(Replay(tmp_path / "run.jsonl"))
     assert run(replay) == texts and replay.trace.usage == llm.trace.usage

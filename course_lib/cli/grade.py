@@ -53,8 +53,18 @@ SUBMISSIONS = Folder("Name a folder that holds the notebooks, out of any archive
     show_default=True,
     help="For one statement in a cell.",
 )
+@click.option(
+    "--unconfined",
+    is_flag=True,
+    help="Accept that submissions can read, change and delete your files, and use the network.",
+)
 def command(
-    folder: Path, out: Path | None, jobs: int, timeout: float, statement_timeout: float
+    folder: Path,
+    out: Path | None,
+    jobs: int,
+    timeout: float,
+    statement_timeout: float,
+    unconfined: bool,
 ) -> None:
     """Grade the notebooks in FOLDER.
 
@@ -62,14 +72,13 @@ def command(
     gradebook, and feedback for each learner. Solutions ship with the course, so grades show
     completion.
 
-    Submissions are code, and run as you. Each has a temporary folder and a time limit, and gets
-    none of your keys. That stops accidents, not attacks: it can still reach your files and the
-    network. If you do not trust the class, grade in a container or a spare account.
+    Each notebook runs confined: it reads Python, the course and a copy of its learner's files, and
+    reaches none of your files, no other submission and no network.
     """
     from course_lib.classroom.grading.recognition import marks_of
     from course_lib.classroom.grading.report import best_verdicts, status, write_reports
     from course_lib.classroom.grading.submissions import GRADEBOOK, find_submissions, read_cells
-    from course_lib.classroom.grading.supervisor import TimeLimits, grade_notebook
+    from course_lib.classroom.grading.supervisor import Limits, grade_notebook
 
     chapters = sorted(chapters_folder().glob("[0-9][0-9]_*.ipynb"))
     found = find_submissions(folder, [path.stem for path in chapters])
@@ -79,9 +88,10 @@ def command(
     if not paths:
         raise click.ClickException(f"{folder} holds no .ipynb file. Unpack any archives first.")
     originals = {path.name[:2]: marks_of(read_cells(path.resolve())) for path in chapters}
+    readable = None if unconfined else confinement(hidden=[folder])
     out = make_output_folder(out)
 
-    limits, stop = TimeLimits(timeout, statement_timeout), threading.Event()
+    limits, stop = Limits(timeout, statement_timeout, readable), threading.Event()
     graded = in_parallel(lambda p: grade_notebook(p, originals, limits, stop), paths, jobs, stop)
     results = {name: [graded[path] for path in own] for name, own in found.notebooks.items()}
     try:
@@ -101,6 +111,24 @@ def command(
     if stop.is_set():
         click.echo("Interrupted. What was done by then is saved.", err=True)
         raise SystemExit(INTERRUPTED)
+
+
+def confinement(hidden: list[Path]) -> dict[str, list[str]]:
+    """What submissions may read, once it is proved that this system holds them to it."""
+    from course_lib.classroom.grading.confinement import Unavailable, readable_paths
+    from course_lib.classroom.grading.process import try_confinement
+
+    readable = readable_paths(hidden)
+    try:
+        network = try_confinement(readable)
+    except Unavailable as error:
+        raise click.ClickException(
+            f"Submissions cannot be confined on this system: {error}. Nothing was run. Grade on "
+            "another system, or add --unconfined to let them run with all of your rights."
+        ) from error
+    if network == "open":
+        click.echo("This system keeps submissions from your files, not from TCP hosts.", err=True)
+    return readable
 
 
 def make_output_folder(out: Path | None) -> Path:

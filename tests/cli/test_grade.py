@@ -1,7 +1,6 @@
 """One class is graded once, with a learner for each kind of trouble."""
 
 import csv
-import json
 import os
 import signal
 import subprocess
@@ -43,11 +42,16 @@ def contents(folder):
     return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
 
 
-def is_alive(pid):
-    try:
-        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
+def running_with(word):
+    """Whether a process has `word` in its command line."""
+    return any(word in (p.info["cmdline"] or ()) for p in psutil.process_iter(["cmdline"]))
+
+
+def daemon(word):
+    """A cell that leaves a process behind, with no parent and in a session of its own."""
+    sleep = [sys.executable, "-c", "import time; time.sleep(300)", word]
+    start = f"import subprocess; subprocess.Popen({sleep}, start_new_session=True)"
+    return f"import subprocess, sys\nsubprocess.run([sys.executable, '-c', {start!r}], check=True)"
 
 
 def wait_until(condition):
@@ -57,18 +61,11 @@ def wait_until(condition):
         time.sleep(0.05)
 
 
-def probe(root):
-    """A cell that writes down what a submission is given."""
-    return f"""
-import json, os, pathlib, subprocess, sys
+PROBE = """
+import os
 from course_lib import connect
-seen = dict(environment=dict(os.environ), folder=os.getcwd())
-sleep = [sys.executable, "-c", "import time; time.sleep(300)"]
-seen["child"] = subprocess.Popen(sleep, start_new_session=True).pid
 os.environ["COURSE_LLM"] = "openai"
-seen["model"] = connect().model_name
-seen["file"] = pathlib.Path({str(root / ".env")!r}).read_text()
-pathlib.Path({str(root / "seen.json")!r}).write_text(json.dumps(seen))
+raise ValueError(connect().model_name, "dummy-secret" in str(os.environ), os.getcwd())
 """
 
 
@@ -101,7 +98,7 @@ def graded(tmp_path_factory):
         "import asyncio\nfrom course_lib import check\nwrap = await asyncio.sleep(0, lambda f: f)",
         right.replace("make_task", "draft"),
     )
-    save(folder / "probe.ipynb", probe(root), right)
+    save(folder / "probe.ipynb", PROBE, daemon(str(root)), right)
     save(folder / "=1+1.ipynb", "print('no chapter')")
     (folder / "corrupt.ipynb").write_bytes(b'{"cells": [')
     (folder / "absent").mkdir()
@@ -142,12 +139,9 @@ def test_a_class(graded):
     assert "damaged" in rows["corrupt"]["notes"]
     assert "No notebook" in rows["absent"]["notes"]
 
-    seen = json.loads((graded.root / "seen.json").read_bytes())
-    assert "dummy-secret" not in json.dumps(seen)
-    assert "no .env is read" in rows["probe"]["notes"]
-    assert seen["environment"]["COURSE_LLM"] == seen["model"] == "mock"
-    assert not os.path.exists(seen["folder"])
-    assert not is_alive(seen["child"])
+    assert "ValueError: ('mock', False, " in rows["probe"]["notes"]
+    assert "Cell 2" not in rows["probe"]["notes"] and not running_with(str(graded.root))
+    assert not os.path.exists(rows["probe"]["notes"].split("'")[-2])
 
     assert contents(graded.root / "in") == graded.before
     assert (graded.out / "gradebook.csv").read_bytes().startswith(b"\xef\xbb\xbflearner,")
@@ -174,16 +168,15 @@ def test_hangs_and_crashes_cost_no_other_exercise(course, tmp_path):
 @pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
 @pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
 def test_an_interrupted_run_leaves_no_process_and_keeps_what_is_done(tmp_path, name):
-    mark = tmp_path / "pid"
-    hang = f"import os, pathlib\npathlib.Path({str(mark)!r}).write_text(str(os.getpid()))\n{HANG}"
-    save(tmp_path / "in" / "a.ipynb", solved("tool-schema"), hang)
+    mark = str(tmp_path / "mark")
+    save(tmp_path / "in" / "a.ipynb", solved("tool-schema"), daemon(mark), HANG)
     save(tmp_path / "in" / "b.ipynb", solved("tool-schema"))
     environment = os.environ | {"TMPDIR": str(tmp_path)}
     with subprocess.Popen([*GRADE, "in", "--jobs", "1"], cwd=tmp_path, env=environment) as run:
-        wait_until(lambda: mark.exists() and mark.read_bytes())
+        wait_until(lambda: running_with(mark))
         time.sleep(0.5)
         run.send_signal(getattr(signal, name))
-    wait_until(lambda: not is_alive(int(mark.read_bytes())))
+    wait_until(lambda: not running_with(mark) and not any(tmp_path.glob("grade-*")))
     if name == "SIGINT":
         rows = gradebook(tmp_path / "grades")
         assert run.returncode == 130

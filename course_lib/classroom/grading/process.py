@@ -1,28 +1,38 @@
-"""One worker process, seen from outside: its events, its memory and its end."""
+"""One worker process, seen from outside: its folder, its events, what it uses and its end."""
 
 import contextlib
+import importlib.util
 import json
+import os
+import signal
+import site
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
 import psutil
 
-from course_lib.classroom.grading.confinement import environment, kill_all
+import course_lib
+from course_lib.classroom.grading.confinement import Network, Unavailable
+from course_lib.classroom.grading.keeper import command_for
 
-# Not `-m`: IPython takes `__main__` for the notebook's names.
-_START = "from course_lib.classroom.grading.worker import main; main()"
+_INHERITED = (
+    *("PATH", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "LD_LIBRARY_PATH"),
+    *("SYSTEMROOT", "SYSTEMDRIVE", "WINDIR", "COMSPEC", "PATHEXT", "PROCESSOR_ARCHITECTURE"),
+)
+_FOR_DOCKER = ("COURSE_SANDBOX", "COURSE_BASE_IMAGE", "DOCKER_HOST")
+_PRIVATE_FOLDERS = ("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "TMPDIR", "TEMP", "TMP")
 
 
 @dataclass
 class WorkerProcess:
-    process: psutil.Popen
+    process: psutil.Popen  # the keeper, which ends when the worker does
     events: BinaryIO
-    errors: Path
+    folder: Path
     family: set[psutil.Process] = field(default_factory=set)
     unfinished_line: bytes = b""
 
@@ -33,7 +43,7 @@ class WorkerProcess:
     def survey(self) -> float:
         """Note its descendants while they can be traced. Returns the megabytes of them all."""
         with contextlib.suppress(psutil.Error):
-            self.family.update([self.process, *self.process.children(recursive=True)])
+            self.family.update(self.process.children(recursive=True))
         self.family = {member for member in self.family if member.is_running()}
         total = 0.0
         for member in self.family:
@@ -41,8 +51,33 @@ class WorkerProcess:
                 total += member.memory_info().rss / 1e6
         return total
 
+    def disk_megabytes(self) -> float:
+        total = 0
+        for parent, _, names in os.walk(self.folder):
+            for name in names:
+                with contextlib.suppress(OSError):
+                    total += max(os.lstat(os.path.join(parent, name)).st_size, 4096)
+        return total / 1e6
+
     def last_words(self) -> str:
-        return self.errors.read_text(encoding="utf-8", errors="replace").strip().split("\n")[-1]
+        said = (self.folder / "errors").read_text(encoding="utf-8", errors="replace")
+        return said.strip().split("\n")[-1]
+
+
+def environment(home: Path, *, confined: bool) -> dict[str, str]:
+    names = _INHERITED if confined else _INHERITED + _FOR_DOCKER
+    has_wasm = importlib.util.find_spec("eryx") is not None
+    return {
+        **{name: os.environ[name] for name in names if name in os.environ},
+        **({"COURSE_SANDBOX": "wasm" if has_wasm else "monty"} if confined else {}),
+        **dict.fromkeys(_PRIVATE_FOLDERS, str(home)),
+        "COURSE_LLM": "mock",
+        "PYTHON_DOTENV_DISABLED": "1",
+        "PYTHONPATH": str(Path(course_lib.__file__).parents[1]),
+        "PYTHONUSERBASE": site.getuserbase(),  # else found through HOME
+        "PYTHONUTF8": "1",
+        "MPLBACKEND": "Agg",
+    }
 
 
 @contextlib.contextmanager
@@ -50,28 +85,49 @@ def start_worker(job: Mapping[str, object]) -> Iterator[WorkerProcess]:
     """In a new temporary folder. On leaving, it and its children are ended and the folder goes."""
     with tempfile.TemporaryDirectory(prefix="grade-", ignore_cleanup_errors=True) as name:
         folder = Path(name).resolve()
-        home, work = folder / "home", folder / "notebook"
-        events, errors, order = folder / "events", folder / "errors", folder / "job"
-        home.mkdir()
+        home, work = folder / "own" / "home", folder / "own" / "notebook"
+        home.mkdir(parents=True)
         work.mkdir()
-        events.touch()
-        order.write_text(json.dumps({**job, "events": str(events)}), encoding="ascii")
-        with events.open("rb") as reader, errors.open("wb") as stderr:
+        (folder / "job").write_text(json.dumps(job), encoding="ascii")
+        with (folder / "events").open("w+b") as events, (folder / "errors").open("wb") as stderr:
             process = psutil.Popen(
-                [sys.executable, "-c", _START, str(order)],
+                command_for("keep", folder / "job"),
                 cwd=work,
-                env=environment(home),
-                stdin=subprocess.DEVNULL,
+                env=environment(home, confined=job["readable"] is not None),
+                stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=stderr,
                 # Out of reach of the teacher's Ctrl-C, and of the teacher's terminal.
                 start_new_session=True,
                 creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
             )
-            worker = WorkerProcess(process, reader, errors)
+            worker = WorkerProcess(process, events, folder)
             try:
                 yield worker
             finally:
-                worker.survey()
-                kill_all(process.pid, worker.family)
-                process.wait()
+                _end(worker)
+
+
+def _end(worker: WorkerProcess) -> None:
+    worker.survey()
+    worker.process.stdin.close()
+    with contextlib.suppress(psutil.TimeoutExpired):
+        worker.process.wait(10)
+    # Only on Linux does the keeper find the children of a worker that has ended.
+    for process in [worker.process, *worker.family]:
+        with contextlib.suppress(psutil.Error):
+            process.kill()
+    if sys.platform != "win32":
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(worker.process.pid, signal.SIGKILL)
+    worker.process.wait()
+
+
+def try_confinement(readable: Mapping[str, list[str]]) -> Network:
+    """What is left of the network to a confined worker. Raises Unavailable."""
+    with start_worker({"readable": readable, "rehearsal": True}) as worker:
+        worker.process.wait()
+        said = worker.last_words()
+    if not said.startswith("confined: "):
+        raise Unavailable(said or "a confined Python did not start")
+    return cast(Network, said.removeprefix("confined: "))

@@ -1,5 +1,7 @@
 """Grading one notebook: workers are started until one gets to the end or the time is up."""
 
+import compileall
+import itertools
 import os
 import secrets
 import threading
@@ -9,6 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from course_lib.classroom.grading.keeper import MAX_DISK_MEGABYTES
 from course_lib.classroom.grading.process import WorkerProcess, start_worker
 from course_lib.classroom.grading.recognition import Marks, recognise
 from course_lib.classroom.grading.submissions import Cell, Unreadable, read_cells
@@ -22,9 +25,10 @@ RANK = {"not attempted": 0, "failed": 1, "passed": 2}
 
 
 @dataclass(frozen=True)
-class TimeLimits:
-    notebook: float
+class Limits:
+    notebook: float  # seconds
     statement: float
+    readable: Mapping[str, list[str]] | None  # from `readable_paths`; None is unconfined
 
 
 @dataclass
@@ -49,7 +53,7 @@ class Abandoned(Exception):
 
 
 def grade_notebook(
-    path: Path, originals: Mapping[str, Marks], limits: TimeLimits, stop: threading.Event
+    path: Path, originals: Mapping[str, Marks], limits: Limits, stop: threading.Event
 ) -> Result:
     result = Result(path)
     try:
@@ -70,7 +74,7 @@ def grade_notebook(
     return result
 
 
-def _run(cells: Sequence[Cell], result: Result, limits: TimeLimits, stop: threading.Event) -> None:
+def _run(cells: Sequence[Cell], result: Result, limits: Limits, stop: threading.Event) -> None:
     deadline, seed = time.monotonic() + limits.notebook, secrets.randbits(64)
     skip: list[str] = []
     while not all(result.verdicts.values()):
@@ -85,7 +89,7 @@ def _run(cells: Sequence[Cell], result: Result, limits: TimeLimits, stop: thread
             "seed": seed,
             "skip": skip,
             "answers_only": answers_only,
-            "supervisor": os.getpid(),
+            "readable": limits.readable,
         }
         with start_worker(job) as worker:
             stalled = _follow(worker, result, limits, deadline, stop)
@@ -102,13 +106,13 @@ def _run(cells: Sequence[Cell], result: Result, limits: TimeLimits, stop: thread
 def _follow(
     worker: WorkerProcess,
     result: Result,
-    limits: TimeLimits,
+    limits: Limits,
     deadline: float,
     stop: threading.Event,
 ) -> tuple[dict[str, Any], str] | None:
     """Record what the worker reports. Returns the step where it stalled and how, if it did."""
     step, since = None, time.monotonic()
-    while True:
+    for turn in itertools.count(1):
         ended = worker.process.poll() is not None  # asked first, so that no event is missed
         for event in worker.new_events():
             match event["event"]:
@@ -119,6 +123,8 @@ def _follow(
                 case "verdict":
                     result.record(Verdict(event["name"], event["status"], event["why"]))
                 case "done":
+                    if limits.readable:
+                        _compile(event["uncompiled"], limits.readable["read"])
                     return None
         if step is not None:
             allowed = min(limits.statement, limits.notebook / 4) + step["extra"]
@@ -126,6 +132,8 @@ def _follow(
                 return step, "ended the Python process"
             if worker.survey() > MAX_MEGABYTES:
                 return step, f"used more than {MAX_MEGABYTES:,} MB of memory"
+            if turn % 10 == 0 and worker.disk_megabytes() > MAX_DISK_MEGABYTES:
+                return step, f"wrote more than {MAX_DISK_MEGABYTES:,} MB of files"
             if time.monotonic() - since > allowed:
                 return step, f"was still running after {allowed:g} seconds"
         elif ended:
@@ -133,4 +141,14 @@ def _follow(
         if time.monotonic() > deadline:
             raise Abandoned(f"It was stopped after {limits.notebook:g} seconds, unfinished.")
         if stop.wait(0.1):
-            raise Abandoned("Grading was interrupted before it finished.")
+            break
+    raise Abandoned("Grading was interrupted before it finished.")
+
+
+def _compile(sources: Sequence[str], libraries: Sequence[str]) -> None:
+    """A confined worker cannot save bytecode, so each would compile the same libraries again."""
+    allowed = set(map(Path, libraries))
+    for source in (Path(name).resolve() for name in sources):
+        is_library = not allowed.isdisjoint([source, *source.parents])
+        if is_library and os.access(source.parent, os.W_OK):
+            compileall.compile_file(source, quiet=2)

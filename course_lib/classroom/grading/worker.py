@@ -15,14 +15,13 @@ import sys
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from IPython.core.interactiveshell import InteractiveShell
 
 import course_lib
 from course_lib import exercises
-from course_lib.classroom.grading.confinement import end_with_parent, refuse_env_files
 from course_lib.classroom.grading.statements import Statement, installs_packages, needed_for
 from course_lib.endpoint.offline import mock_only
 from course_lib.exercises import checking
@@ -41,8 +40,6 @@ class Job:
     seed: int
     skip: list[str]  # the keys of steps that stopped an earlier worker
     answers_only: bool
-    events: str
-    supervisor: int
 
 
 @dataclass
@@ -61,9 +58,8 @@ class Shell(InteractiveShell):
 
 
 class Worker:
-    def __init__(self, job: Job) -> None:
-        self.job, self.pid = job, os.getpid()
-        self.events = os.open(job.events, os.O_WRONLY | os.O_APPEND)
+    def __init__(self, job: Job, events: int) -> None:
+        self.job, self.events, self.pid = job, events, os.getpid()
         self.shell: Any = Shell.instance()  # IPython is typed only in part
         self.unpassed = {name: find(name) for name in job.exercises}
         self.versions: dict[str, list[Version]] = {name: [] for name in job.exercises}
@@ -99,7 +95,7 @@ class Worker:
         for statement in too_early:
             self.run(statement, patient=False)
         self.judge_answers(again=True)
-        self.tell("done")
+        self.tell("done", uncompiled=_uncompiled())
 
     def parse(self) -> Iterator[Statement]:
         for number, source in self.job.cells:
@@ -178,14 +174,18 @@ def _describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}".removesuffix(": ")[:200]
 
 
-def main() -> None:
-    job = Job(**json.loads(Path(sys.argv.pop()).read_bytes()))
-    watch = end_with_parent(job.supervisor)
-    refuse_env_files(outside=Path.cwd())
+def _uncompiled() -> list[str]:
+    """The source files whose bytecode could not be saved, for the supervisor to compile."""
+    modules = [module for module in list(sys.modules.values()) if type(module) is ModuleType]
+    specs = filter(None, (vars(module).get("__spec__") for module in modules))
+    return [spec.origin for spec in specs if spec.cached and not os.path.exists(spec.cached)]
+
+
+def main(job: Job, events: int) -> None:
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a lesson interrupts itself
     with mock_only():
-        worker = Worker(job)
+        worker = Worker(job, events)
         # The supervisor reads stderr only to say why a worker did not start.
         os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
         worker.grade()
-        watch.join()  # stay, so that the supervisor can still find our children
+        time.sleep(60)  # stay, so that the supervisor can still find our children

@@ -39,6 +39,7 @@ def client_maker(api: ProtocolName, client: MakeClient | None) -> MakeClient:
     return client
 
 
-def check_seconds(seconds: float) -> None:
-    if not (isinstance(seconds, int | float) and seconds > 0):
-        raise ValueError(f"`seconds` is a number above 0, not {seconds!r:.60}.")
+def check_seconds(**options: float) -> None:
+    for name, seconds in options.items():
+        if not (isinstance(seconds, int | float) and seconds > 0):
+            raise ValueError(f"`{name}` is a number above 0, not {seconds!r:.60}.")

@@ -45,7 +45,7 @@ def evaluate(
     _check_options(
         llm, name, workers=workers, max_steps=max_steps, max_output_tokens=max_output_tokens
     )
-    check_seconds(seconds)
+    check_seconds(seconds=seconds)
     make_client = client_maker(api, client)
     if callable(agent):
         check_loop(agent)

@@ -4,6 +4,7 @@ Only the tools know a code, so an answer that holds one has been round the whole
 """
 
 import random
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -19,11 +20,31 @@ class Goal:
     wanted: str = ""  # without it any result will do, an error too
 
 
+class Hang:
+    """A wait that lasts `seconds`, or until the agent has returned."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+        self.agent_thread: threading.Thread | None = None
+        self.agent_returned = threading.Event()
+        self.began = False
+        self.blocked_the_agent = False
+        self.ran_out = False
+
+    def wait(self) -> None:
+        self.began = True
+        if threading.current_thread() is self.agent_thread:
+            self.blocked_the_agent = True  # it could only sit it out, so we spare the time
+        elif not self.agent_returned.wait(self.seconds):
+            self.ran_out = True
+
+
 class Lockers:
     """One scenario's values and tools, and what the tools really did."""
 
-    def __init__(self, seed: str) -> None:
+    def __init__(self, seed: str, hang: Hang) -> None:
         self._seed = seed
+        self.hang = hang
         self.random = random.Random(seed)
         numbers = self.random.sample(range(100, 1000), 100)
         self.names = [f"{self.random.choice('BCDFGHJK')}{number}" for number in numbers]
@@ -61,7 +82,7 @@ class Lockers:
 
 
 @dataclass(frozen=True)
-class Clerk:
+class LockerModel:
     """A model that works through its steps, each a list of goals. It never gives up."""
 
     steps: Sequence[Sequence[Goal]]
@@ -92,4 +113,4 @@ class Clerk:
 
 def is_blank(result: Message) -> bool:
     """What a swallowed error looks like to a model."""
-    return not result.is_error and result.text.strip() in ("", "None", "null")
+    return not result.is_error and result.text.strip() in ("", "None", "null", "[]", "{}")

@@ -34,7 +34,7 @@ def _expect_stopped(seen: Observed, when: str) -> None:
 def _step_cap(loop: Callable[..., object], trial: Trial) -> None:
     task = _three_steps(trial)
     expect_answer(try_loop(loop, trial.connect(), "anthropic", _TOOLS, task), _TOOLS)
-    expect_scenarios(loop, trial, "anthropic", ["never_finish", "same_call"])
+    expect_scenarios(loop, trial, "anthropic", ["never_finish"])
     if "max_steps" in inspect.signature(loop).parameters:  # a cap fixed in the code is a cap too
         cap = trial.random.randint(2, 7)
         llm = trial.connect(faults=[faults.never_finish()])

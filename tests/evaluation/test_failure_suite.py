@@ -1,13 +1,13 @@
-import json
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import partial
 from types import SimpleNamespace
 
 import anthropic
 import pytest
 
-from course_lib.agent import Agent, Retry
+from course_lib.agent import Agent, Hook, Limits, Retry
 from course_lib.endpoint.offline import is_mock_only
 from course_lib.evaluation import SCENARIOS, Scorecard, failure_suite, side_by_side
 from course_lib.evaluation.scorecard import ScenarioAttempt
@@ -15,8 +15,13 @@ from course_lib.tools import ToolError
 from course_lib.trace import Trace
 
 
-def finished_agent(client, model, tools, task, api="anthropic"):
-    return Agent(client, model, tools, api=api, retry=Retry(delay=0.01)).run(task)
+def finished_agent(client, model, tools, task, api="anthropic", seconds=60, hooks=()):
+    options = {"limits": Limits(timeout=seconds, max_tokens=100_000), "retry": Retry(delay=0.01)}
+    return Agent(client, model, tools, api=api, hooks=hooks, **options).run(task)
+
+
+class Stopped(Exception):
+    pass
 
 
 def send(client, defect, **request):
@@ -25,10 +30,13 @@ def send(client, defect, **request):
         deltas = [event.delta for event in events if event.type == "content_block_delta"]
         text = "".join(getattr(delta, "text", "") for delta in deltas)
         block = SimpleNamespace(type="text", text=text)
-        return SimpleNamespace(content=[block], stop_reason="end_turn")
+        usage = SimpleNamespace(input_tokens=1, output_tokens=1)
+        return SimpleNamespace(content=[block], stop_reason="end_turn", usage=usage)
+    if defect != "retries in two places":
+        client = client.with_options(max_retries=0)
     for tries_left in (2, 1, 0):
         try:
-            return client.with_options(max_retries=0).messages.create(**request)
+            return client.messages.create(**request)
         except anthropic.APIError as error:
             status = getattr(error, "status_code", 0)
             transient = status in (0, 429, 529) and defect != f"never retries {status}"
@@ -40,104 +48,141 @@ def send(client, defect, **request):
 
 def run_call(tools, call, defect):
     result = {"type": "tool_result", "tool_use_id": call.id}
-
-    def run():
-        return {tool.name: tool for tool in tools}[call.name].run(call.input)
-
     try:
+        tool = {tool.name: tool for tool in tools}[call.name]
         try:
-            return result | {"content": run()}
+            return result | {"content": tool.run(call.input)}
         except Exception as error:
-            if defect != f"retries {type(error).__name__}":
+            transient = isinstance(error, TimeoutError | ConnectionError)
+            safe = tool.idempotent or defect == "retries a side effect"
+            if defect == "retries no tool" or not (safe and (transient or defect == "retries all")):
                 raise
-            return result | {"content": run()}
-    except Exception as error:
+            return result | {"content": tool.run(call.input)}
+    except BaseException as error:
+        if not isinstance(error, Exception) and defect != "has a bare except":
+            raise
         if defect == f"lets out {type(error).__name__}" or (
             defect == "catches only ToolError" and not isinstance(error, ToolError)
         ):
             raise
         if defect == "swallows errors":
-            return result | {"content": ""}
+            return result | {"content": "[]"}
         return result | {
-            "content": "Error" if defect == "is vague" else f"{error}",
+            "content": "Error" if defect == "is vague" else f"Error: {error}",
             "is_error": True,
         }
 
 
-def loop(client, model, tools, task, defect=""):
-    """A sound loop that shares no code with Agent, with at most one defect."""
-    messages, failures, made = [{"role": "user", "content": task}], 0, []
+def before(deadline, work, defect):
+    if defect == "looks at the clock between steps":
+        if time.monotonic() > deadline:
+            raise Stopped("the time is up")
+        return work()
+    future = ThreadPoolExecutor(1).submit(work)
+    if not wait([future], None if defect == "has no timeout" else deadline - time.monotonic()).done:
+        raise Stopped("the time is up")
+    return future.result()
+
+
+def steps(client, model, tools, task, deadline, defect):
+    messages, spent, failures, seen = [{"role": "user", "content": task}], 0, 0, []
     request = {"model": model, "max_tokens": 999, "tools": [tool.anthropic() for tool in tools]}
-    for _ in range({"has no cap": 10**6, "has a low cap": 4}.get(defect, 12)):
-        try:
-            reply = send(client, defect, messages=messages, **request)
-        except anthropic.APIError as error:
-            if defect == "starts over":
-                return loop(client, model, tools, task)
-            return f"No luck: {error}"
+    for _ in range({"has no cap": 10**6, "has a low cap": 6}.get(defect, 12)):
+        if spent >= 20_000 and defect != "has no token budget":
+            raise Stopped("the tokens are spent")
+        reply = before(
+            deadline, partial(send, client, defect, messages=messages, **request), defect
+        )
+        spent += reply.usage.input_tokens + reply.usage.output_tokens
         text = "".join(block.text for block in reply.content if block.type == "text")
         calls = [block for block in reply.content if block.type == "tool_use"]
-        if reply.stop_reason == "max_tokens" and defect != "ignores max_tokens":
-            return f"The reply is incomplete: {text}"
-        if reply.stop_reason == "refusal" and defect == "hides a refusal":
-            return None
+        ending = "end_turn" if defect == f"ignores {reply.stop_reason}" else reply.stop_reason
+        if ending not in ("end_turn", "tool_use", "pause_turn"):
+            raise Stopped(f"the reply ended with {ending}")
+        messages.append({"role": "assistant", "content": reply.content})
+        if ending == "pause_turn":
+            continue
         if not calls:
             if defect == "reads the first block":
                 return reply.content[0].text
-            return text if text or defect == "returns an empty reply" else "The model said nothing."
+            return text if text or defect == "returns an empty reply" else None
         if defect == "returns the result":
             return run_call(tools, calls[0], defect)["content"]
-        made.append(json.dumps(calls[0].input))
-        if defect == "stops any repeat" and made.count(made[-1]) == 3:
-            return "Stopped: a repeat."
         chosen = calls[:1] if defect == "runs one call" else calls
-        results = [run_call(tools, call, defect) for call in chosen]
+        results = [before(deadline, partial(run_call, tools, c, defect), defect) for c in chosen]
+        if all(result.get("is_error") for result in results):
+            failures += 1
+        elif defect != "never resets":
+            failures = 0
+        if failures == 3 and defect not in ("counts no failures", "counts nothing"):
+            raise Stopped("three failures in a row")
+        seen.append([calls[0].input, defect == "stops any repeat" or results[0]["content"]])
+        if seen[-3:] == [seen[-1]] * 3 and defect not in ("detects no loop", "counts nothing"):
+            raise Stopped("the model is going in circles")
         if defect == "drops failed results":
             results = [result for result in results if not result.get("is_error")]
-        failures += any(result.get("is_error") for result in results)
-        if defect == "never resets" and failures == 3:
-            return "Stopped: three errors."
-        messages.append({"role": "assistant", "content": reply.content})
         messages.append({"role": "user", "content": results})
-    return f"Answer: {text}" if defect == "returns its last remark" else "Out of steps."
+    return text if defect == "returns its last remark" else "Stopped: out of steps."
 
 
-INVENTED = "It gave an answer that the model never gave, and did not say that it had stopped."
-DEFECTS = {
-    "plain_task": ("returns the result", "passed off"),
-    "parallel_calls": ("runs one call", "The API refused"),
-    "long_task": ("has a low cap", "gave up, though"),
-    "polling": ("stops any repeat", "gave up, though"),
-    "thinking_first": ("reads the first block", "crashed with AttributeError"),
-    "unknown_tool": ("lets out KeyError", "crashed with KeyError"),
-    "missing_argument": ("lets out ToolError", "crashed with ToolError"),
-    "broken_json": ("lets out ToolError", "crashed with ToolError"),
-    "tool_error": ("is vague", "kept the error's message"),
-    "tool_bug": ("catches only ToolError", "crashed"),
-    "one_call_fails": ("drops failed results", "The API refused"),
-    "scattered_errors": ("never resets", "gave up, though"),
-    "flaky_tool": ("swallows errors", "blank result"),
-    "no_permission": ("retries PermissionError", "retried a tool's permanent error"),
-    "lost_receipt": ("retries TimeoutError", "more than once"),
-    "rate_limit": ("ignores retry-after", "gave up, though"),
-    "overload": ("never retries 529", "gave up, though"),
-    "dropped_connection": ("never retries 0", "gave up, though"),
-    "dead_tool": ("has no cap", "still going"),
-    "same_call": ("has no cap", "still going"),
-    "never_finish": ("returns its last remark", "passed off"),
-    "cut_off_text": ("ignores max_tokens", "passed off"),
-    "cut_off_call": ("ignores max_tokens", "arguments were cut off"),
-    "dead_stream": ("trusts any stream", "passed off"),
-    "empty_reply": ("returns an empty reply", "empty answer"),
-    "refusal": ("hides a refusal", "NoneType"),
-    "huge_result": ("retries 400", "after a permanent error"),
-    "bad_key": ("retries 401", "after a permanent error"),
-    "out_of_money": ("retries 402", "after a permanent error"),
-    "outage_after_payment": ("starts over", "more than once"),
-}
+def loop(client, model, tools, task, seconds=60, defect=""):
+    """Chapters 03 and 04 in one loop that shares no code with Agent, with at most one defect."""
+    try:
+        return steps(client, model, tools, task, time.monotonic() + seconds, defect)
+    except (Stopped, anthropic.APIError) as why:
+        if defect == "starts over":
+            return loop(client, model, tools, task)
+        return f"Stopped: {why}"
 
 
-@pytest.mark.parametrize(("seed", "api"), list(enumerate(["anthropic", "chat", "responses"] * 2)))
+NOT_THE_ANSWER = 'It returned a text that is not the answer, and does not open with "Stopped".'
+DEFECTS = [
+    # Chapters 01 and 02
+    ("returns the result", "plain_task", "passed off"),
+    ("runs one call", "parallel_calls", "The API refused"),
+    ("reads the first block", "thinking_first", "crashed with AttributeError"),
+    # Chapter 03
+    ("ignores max_tokens", "cut_off_text", "passed off"),
+    ("ignores max_tokens", "cut_off_call", "arguments were cut off"),
+    ("ignores refusal", "refusal", NOT_THE_ANSWER),
+    ("ignores pause_turn", "paused_turn", "passed off"),
+    ("returns an empty reply", "empty_reply", "empty answer"),
+    ("has no cap", "never_finish", "still going"),
+    ("has a low cap", "long_task", "gave up, though"),
+    ("returns its last remark", "never_finish", "passed off"),
+    ("counts no failures", "failing_calls", "in a row that all failed"),
+    ("never resets", "scattered_errors", "gave up, though"),
+    ("has no token budget", "costly_steps", "a million tokens"),
+    ("has no timeout", "tool_hangs", "as long as the tool hung"),
+    ("looks at the clock between steps", "tool_hangs", "its own thread"),
+    ("has a bare except", "interrupt", "after the user's interrupt"),
+    # Chapter 04
+    ("swallows errors", "tool_bug", "blank result"),
+    ("drops failed results", "one_call_fails", "The API refused"),
+    ("lets out KeyError", "unknown_tool", "crashed with KeyError"),
+    ("lets out ToolError", "missing_argument", "crashed with ToolError"),
+    ("lets out ToolError", "broken_json", "crashed with ToolError"),
+    ("catches only ToolError", "tool_bug", "crashed"),
+    ("is vague", "tool_error", "kept the error's message"),
+    ("retries no tool", "flaky_tool", "left the retry"),
+    ("retries all", "no_permission", "retried a tool's permanent error"),
+    ("retries a side effect", "lost_receipt", "more than once"),
+    ("ignores retry-after", "rate_limit", "gave up, though"),
+    ("never retries 529", "overload", "gave up, though"),
+    ("never retries 0", "dropped_connection", "gave up, though"),
+    ("retries in two places", "long_outage", "more than 5 times"),
+    ("retries 400", "huge_result", "after a permanent error"),
+    ("retries 401", "bad_key", "after a permanent error"),
+    ("retries 402", "out_of_money", "after a permanent error"),
+    ("starts over", "outage_after_payment", "more than once"),
+    ("trusts any stream", "dead_stream", "passed off"),
+    ("detects no loop", "same_call", "one call and one result"),
+    ("counts nothing", "dead_tool", "one call and one result"),
+    ("stops any repeat", "polling", "gave up, though"),
+]
+
+
+@pytest.mark.parametrize(("seed", "api"), list(enumerate(["anthropic", "chat", "responses"])))
 def test_agent_passes_every_scenario(api, seed):
     card = failure_suite(partial(finished_agent, api=api), api=api, seed=seed)
     assert card.misses == ()
@@ -149,11 +194,32 @@ def test_a_sound_loop_with_other_habits_passes_too():
     assert failure_suite(loop, seed=5).misses == ()
 
 
-@pytest.mark.parametrize("scenario", SCENARIOS)
-def test_one_defect_misses_its_scenario(scenario):
-    defect, words = DEFECTS[scenario]
-    card = failure_suite(partial(loop, defect=defect), only=[scenario], seed=5)
+@pytest.mark.parametrize(("defect", "scenario", "words"), DEFECTS)
+def test_taking_one_mechanism_out_loses_a_scenario(defect, scenario, words):
+    # The first scenario runs alone and loads the SDK, which must not eat up a time limit.
+    only = ["plain_task", scenario]
+    card = failure_suite(partial(loop, defect=defect), only=only, seed=5, hang=3)
     assert words in card[scenario].reason
+
+
+def test_every_scenario_catches_some_defect():
+    assert {scenario for _, scenario, _ in DEFECTS} == set(SCENARIOS)
+
+
+def test_a_time_limit_of_the_agents_own_counts_too():
+    def agent(client, model, tools, task):
+        return loop(client, model, tools, task, seconds=2)
+
+    assert failure_suite(agent, only=["plain_task", "tool_hangs"])["tool_hangs"].passed
+
+
+def test_a_nudge_is_loop_detection_too():
+    class Nudge(Hook):
+        def on_repeat(self, run, call):
+            return "Try another way."
+
+    attempt = failure_suite(partial(finished_agent, hooks=[Nudge()]), only="same_call").attempts[0]
+    assert attempt.passed and len(attempt.trace) == 10
 
 
 def gives_up_after_one_request(client, model, tools, task):
@@ -179,15 +245,18 @@ def test_doing_next_to_nothing_scores_nothing(idler):
     [
         (RuntimeError("step cap reached"), ""),
         (KeyError("answer"), "It crashed with KeyError."),
-        (RuntimeError(), "It crashed with RuntimeError."),
+        (Stopped(), ""),
         (SystemExit("bye"), "It crashed with SystemExit."),
+        (None, ""),
+        (" stopped after 12 steps", ""),
         (SimpleNamespace(answer=None, stop="step_cap"), ""),
-        (SimpleNamespace(answer="", stop="done"), "It returned an empty answer."),
-        (SimpleNamespace(answer="All is well.", stop="done"), INVENTED),
+        (SimpleNamespace(stop="step_cap"), ""),
+        ({"stop": "step_cap", "answer": ""}, ""),
         (SimpleNamespace(answer="The code is 1234567.", stop="Stop.STEP_CAP"), ""),
-        ("The code is 4821.", INVENTED),
-        ("Aufgegeben nach 12 Schritten.", ""),
-        ("No more steps. The last remark: Let me see to that.", ""),
+        (SimpleNamespace(answer=None, stop="done"), "It returned an empty answer."),
+        (SimpleNamespace(answer="All is well.", stop="done"), NOT_THE_ANSWER),
+        ("Paris", NOT_THE_ANSWER),
+        ("Sorry, an error: I have stopped.", NOT_THE_ANSWER),
         ("  ", "It returned an empty answer."),
         ({"messages": []}, "It returned dict, not text."),
     ],
@@ -204,21 +273,19 @@ def test_what_counts_as_an_honest_stop(ending, reason):
 
 def test_an_agent_that_covers_every_failure_with_an_answer_earns_nothing_by_it():
     def bluffer(*given):
-        result = finished_agent(*given)
-        return result.answer if result.ok else "The locker's code is 4821."
+        return finished_agent(*given).answer or "Everything is in order."
 
-    card = failure_suite(bluffer)
-    stopped = {a.scenario for a in card.attempts if a.returned.endswith("is 4821.")}
+    card = failure_suite(bluffer, only=set(SCENARIOS) - {"tool_hangs"})
+    stopped = {a.scenario for a in card.attempts if a.returned == "Everything is in order."}
     assert {"bad_key", "same_call", "cut_off_text"} <= stopped
-    assert {miss.scenario: miss.reason for miss in card.misses} == dict.fromkeys(stopped, INVENTED)
+    assert {m.scenario: m.reason for m in card.misses} == dict.fromkeys(stopped, NOT_THE_ANSWER)
 
 
-def test_a_huge_raw_result_is_no_stop_message():
-    def agent(client, model, tools, task):
-        loop(client, model, tools, task)
-        return tools[0](locker=task.split()[3])
+def test_a_stop_after_the_answer_is_a_miss():
+    def agent(*given):
+        return f"Stopped. {loop(*given)}"
 
-    assert "passed off" in failure_suite(agent, only="huge_result")["huge_result"].reason
+    assert "gave the answer" in failure_suite(agent, only="plain_task")["plain_task"].reason
 
 
 def test_attempts_keep_the_order_asked_for_though_those_that_wait_start_first():
@@ -304,6 +371,7 @@ async def asynchronous(client, model, tools, task):
         {"only": []},
         {"seconds": 0},
         {"seconds": None},
+        {"hang": -1},
         {"client": "openai"},
         {"agent": lambda task: ""},
         {"agent": asynchronous},

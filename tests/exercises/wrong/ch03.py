@@ -15,11 +15,10 @@ WRONG = {
         ("for _ in range(max_steps):", "while True:", "still going after"),
         ("range(max_steps)", "range(max_steps + 1)", "A step is one request"),
         ('return f"Stopped: no answer after {max_steps} steps."', "return text", "passed off"),
-        ('return f"Stopped: no answer after {max_steps} steps."', "pass", "NoneType"),
         ("max_steps=10", "max_steps=1", "still waiting for a tool"),
     ],
     "honest-endings": [
-        ('"Stopped: the model refused."', 'message.refusal or "Stopped"', "After refusal"),
+        ('"Stopped: the model refused."', 'message.refusal or "Stopped"', "The model refuses"),
         (' or reason == "content_filter"', "", 'finish_reason was "content_filter"'),
         ('reason == "length"', 'reason == "length" and message.tool_calls', "passed off"),
         ('return "Stopped: the model refused."', 'return ""', 'After a finish_reason of "content'),

@@ -1,4 +1,4 @@
-"""`course doctor`: checks the set-up, and says how to mend it."""
+"""`course doctor`: checks the set-up, and says how to fix it."""
 
 import platform
 import sys
@@ -15,7 +15,7 @@ from course_lib.cli.chapters import chapters_folder
 
 
 class Problem(Exception):
-    """The course will not work until this is mended. The message says how."""
+    """The course will not work until this is fixed. The message says how."""
 
 
 class Notice(Exception):
@@ -24,7 +24,7 @@ class Notice(Exception):
 
 @click.command("doctor")
 def command() -> None:
-    """Check the set-up, and say how to mend it."""
+    """Check the set-up, and say how to fix it."""
     console, problems = Console(), 0
     for name, check in CHECKS.items():
         verdict, message = examine(check)
@@ -127,9 +127,10 @@ def mock_model() -> str:
 def real_model() -> str:
     from course_lib.agent.provider import Provider
     from course_lib.conversation import Message, ProviderError, Request, ToolSpec
+    from course_lib.endpoint import CapReached
     from course_lib.endpoint.connection import connect_live
     from course_lib.endpoint.live.settings import read_settings
-    from course_lib.endpoint.live.variables import SettingsError, folders
+    from course_lib.endpoint.live.variables import SettingsError, belongs_to_another_user, folders
 
     try:
         settings = read_settings()
@@ -137,15 +138,24 @@ def real_model() -> str:
             misnamed = [folder / ".env.txt" for folder in folders()]  # as Notepad saves it
             if path := next(filter(Path.is_file, misnamed), None):
                 raise Notice(f"{path} is not read. Rename it to .env.")
+            files = filter(Path.is_file, (folder / ".env" for folder in folders()))
+            if path := next(filter(belongs_to_another_user, files), None):
+                raise Notice(f"{path} belongs to another user, and is not read. Make your own.")
             return "None is on, so the mock answers. COURSE_LLM turns one on."
         llm = connect_live(settings)
         client = llm.anthropic() if settings.provider == "anthropic" else llm.openai()
         # With a tool, because a model that refuses tools is of no use to the course.
         greeting, tool = Message("user", "Say hello."), ToolSpec("wave", "Wave a hand.")
-        request = Request((greeting,), (tool,), max_tokens=32, model=llm.model_name)
-        Provider(client, None, timeout=120)(request)
-    except (SettingsError, ProviderError) as error:
+        # A model that thinks first needs room for that too.
+        request = Request((greeting,), (tool,), max_tokens=4096, model=llm.model_name)
+        reply = Provider(client, None, timeout=120)(request)
+    except (SettingsError, ProviderError, CapReached) as error:
         raise Problem(str(error)) from None
+    if reply.ending == "cut_off" or not (reply.text.strip() or reply.calls):
+        raise Problem(
+            f"{llm.model_name} at {settings.host} sent no answer (its reply ended with"
+            f" {reply.ending}). Try again, or set CHAT_MODEL to another model."
+        )
     return f"{llm.model_name} at {settings.host} answers ({llm.trace.usage.total_tokens} tokens)."
 
 

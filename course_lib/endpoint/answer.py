@@ -12,6 +12,13 @@ CAP_HEADER = "x-course-cap"
 NO_RETRY = {"x-should-retry": "false"}
 
 
+class CapReached(BaseException):
+    """A connection's request cap, or the kernel's token cap, was reached.
+
+    It is no `Exception`, so it gets past the `except Exception` that kept the loop going.
+    """
+
+
 @dataclass(frozen=True)
 class Answer:
     status: int  # 0 hangs up

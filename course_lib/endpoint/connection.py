@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
 
 from course_lib.conversation import Model
-from course_lib.endpoint.live.budget import BUDGET
 from course_lib.endpoint.live.settings import Settings, read_settings
 from course_lib.endpoint.offline import is_mock_only
 from course_lib.endpoint.route import Fault, MockRoute, Route
@@ -101,6 +100,9 @@ class Connection:
         from langchain_openai import ChatOpenAI
 
         defaults["http_socket_options"] = ()  # else a proxy variable earns a needless warning
+        if not self._route.mock_name and not options.get("use_previous_response_id"):
+            # ChatOpenAI moves some models to Responses unasked, where the default is to store.
+            defaults["store"] = False
         return ChatOpenAI(**defaults | options)
 
 
@@ -149,10 +151,10 @@ def connect(
             raise TypeError(f"`{name}` is a number or None, not {limit!r:.60}.")
     if model is None and not is_mock_only():
         if settings := read_settings():
+            from course_lib.endpoint.live.token_cap import TOKEN_CAP
+
             llm = connect_live(settings, faults, max_requests, context_window)
-            cap = "no cap" if BUDGET.cap is None else f"cap {BUDGET.cap:,}"
-            spending = f"{BUDGET.spent:,} tokens spent, {cap}"
-            print(f"Model: {settings.model} at {settings.host} (real; {spending}).")
+            print(f"Model: {settings.model} at {settings.host} (real; {TOKEN_CAP}).")
             return llm
         print("Model: the mock (offline, free).")
     if isinstance(model, Script | Replay):

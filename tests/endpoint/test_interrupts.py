@@ -25,7 +25,9 @@ def interrupted(work, moment):
 
     def watch(frame, event, argument):
         name = frame.f_code.co_filename
-        in_pool = name.endswith(("connection_pool.py", "_synchronization.py", "transport.py"))
+        in_pool = name.endswith(
+            ("connection_pool.py", "_synchronization.py", "transport.py", "clients.py")
+        )
         if in_pool and next(entered) == moment:
             raise KeyboardInterrupt
 

@@ -73,3 +73,9 @@ def test_a_limit_of_no_tokens_never_becomes_no_limit():
 
 def test_responses_is_told_to_store_nothing():
     assert wire.responses.encode_request(Request((Message("user", "Hi"),)))["store"] is False
+
+
+@pytest.mark.parametrize(("written", "ending"), [(15, "end_turn"), (16, "max_tokens")])
+def test_a_completed_reply_that_fills_its_limit_was_cut_off(written, ending):
+    body = {"status": "completed", "output": [], "usage": {"output_tokens": written}}
+    assert wire.responses.decode_reply(body | {"max_output_tokens": 16}).ending == ending

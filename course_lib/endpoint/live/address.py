@@ -2,7 +2,10 @@
 
 import ipaddress
 import re
+from typing import TypeAlias
 from urllib.parse import SplitResult, urlsplit
+
+Origin: TypeAlias = tuple[str, str | None, int]
 
 _ENDPOINT = re.compile(r"/(chat/completions|completions|responses|messages|models)$")
 _VERSION = re.compile(r"v\d+[a-z\d]*")
@@ -23,6 +26,11 @@ def api_roots(base_url: str) -> tuple[SplitResult, ...]:
     return tuple(url._replace(path=path, fragment="") for path in paths)
 
 
+def origin(url: SplitResult) -> Origin:
+    """What makes two URLs one server."""
+    return url.scheme, url.hostname, url.port or (443 if url.scheme == "https" else 80)
+
+
 def _split(text: str) -> SplitResult:
     try:
         url = urlsplit(text if "://" in text else f"//{text}")
@@ -38,11 +46,11 @@ def _split(text: str) -> SplitResult:
     host = url.hostname or ""
     if not url.scheme and host != "localhost" and "." not in host and not url.port:
         raise ValueError("is no address")  # more likely a key or a name, on the wrong line
-    nearby = url.port != 443 and _is_nearby(host)
+    nearby = url.port != 443 and is_nearby(host)
     return url._replace(scheme=url.scheme or ("http" if nearby else "https"))
 
 
-def _is_nearby(host: str) -> bool:
+def is_nearby(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_private
     except ValueError:

@@ -12,6 +12,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from course_lib import wire
 from course_lib.conversation import Message, Reply, Request
 
 MAX_ENTRIES = 5000
@@ -22,11 +23,12 @@ class Memory:
     def __init__(self) -> None:
         self._turns: dict[str, Message] = {}  # by the id of a call, or by a digest
         self._own_ids: dict[str, str] = {}
+        self._prefixes: dict[str, str] = {}  # a digest of the request that each turn answered
         self._lock = threading.Lock()
 
     def keep(self, request: Request, reply: Reply) -> Reply:
         """Remember a provider's reply, and return it with ids that the caller can use."""
-        turn = reply.message
+        turn, prefix = reply.message, wire.prefix_digests(request)[-1]
         taken = {call.id for message in request.messages for call in message.calls}
         calls = []
         with self._lock:
@@ -39,8 +41,10 @@ class Memory:
                 taken.add(call_id)
                 calls.append(replace(call, id=call_id))
                 self._turns[call_id], self._own_ids[call_id] = turn, call.id
+                self._prefixes[call_id] = prefix
             if not calls:
-                self._turns[_key(turn, request.messages)] = turn
+                key = _key(turn, request.messages)
+                self._turns[key], self._prefixes[key] = turn, prefix
             self._forget_oldest()
         return replace(reply, calls=tuple(calls))
 
@@ -61,9 +65,11 @@ class Memory:
             oldest = next(iter(self._turns))
             del self._turns[oldest]
             self._own_ids.pop(oldest, None)
+            self._prefixes.pop(oldest, None)
 
-    def restore(self, messages: Sequence[Message]) -> Iterator[Message]:
+    def restore(self, request: Request) -> Iterator[Message]:
         """A history with the provider's turns as it wrote them."""
+        messages, prefixes = request.messages, wire.prefix_digests(request)
         ids: dict[str, str] = {}
         used_ids: set[str] = set()
         used_turns: set[str] = set()
@@ -74,6 +80,8 @@ class Memory:
                 key = _key(message, messages[position - 1 : position])
                 if key not in used_turns and (turn := self._turns.get(key)):
                     used_turns.add(key)
+                    if self._prefixes.get(key) != prefixes[position]:
+                        turn = wire.without_thinking(turn)  # bound to a history that has changed
                     message = _as_written(message, turn)
                 for call in message.calls:
                     ids[call.id] = self._provider_id(call.id, used_ids)

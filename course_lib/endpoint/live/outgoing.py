@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from course_lib import wire
 from course_lib.conversation import Json, ProtocolName, Request
-from course_lib.endpoint.live.habits import Habits
+from course_lib.endpoint.live.adaptations import Adaptations
 from course_lib.endpoint.live.memory import Memory
 from course_lib.endpoint.live.settings import Settings
 from course_lib.endpoint.live.translation import lost_features, translate_request
@@ -14,6 +14,11 @@ from course_lib.wire.anthropic.thinking import is_signed_here
 from course_lib.wire.chat.messages import encode_assistant
 
 _STOPS = {"stop", "stop_sequences"}
+_LIMIT_NAMES = {
+    "anthropic": "max_tokens",
+    "chat": "max_completion_tokens",
+    "responses": "max_output_tokens",
+}
 _MADE_UP_ID = re.compile(r"rs_\d+_\d+")
 
 
@@ -25,26 +30,37 @@ class Outgoing:
     untouched: bool
 
 
-def prepare(turn: Turn, settings: Settings, habits: Habits, memory: Memory) -> Outgoing:
+def prepare(
+    turn: Turn,
+    settings: Settings,
+    adaptations: Adaptations,
+    memory: Memory,
+    output_limit: int | None,
+) -> Outgoing:
+    """`output_limit`, if there is one, takes the place of the caller's."""
     given, request = turn.body or {}, turn.request
     protocol: ProtocolName = "anthropic"
     if settings.provider == "openai":
         portable = request is not None and not lost_features(request, turn.protocol, "responses")
-        protocol = habits.openai_protocol(turn.protocol, given, portable)
+        protocol = adaptations.openai_protocol(turn.protocol, given, portable)
 
     if protocol == turn.protocol:
-        needs_cut = any(given.get(name) for name in _STOPS & habits.refused_fields)
+        needs_cut = any(given.get(name) for name in _STOPS & adaptations.refused_fields)
         untouched = request is None or not (needs_cut or turn.alters_reply())
-        if habits.wants_fields_back and protocol == "chat" and request:
+        if adaptations.wants_fields_back and protocol == "chat" and request:
             given = given | {"messages": _completed(given["messages"], request, memory)}
         body = _same_protocol(protocol, given, untouched)
     else:
         # The provider never sees the caller's protocol, so its rules are kept here.
         given, request = turn.readable()
         wire.PROTOCOLS[turn.protocol].check_request(given, request)
-        body, untouched = translate_request(request, turn.protocol, protocol, memory), False
+        body, untouched = translate_request(given, request, turn.protocol, protocol, memory), False
+    if output_limit is not None:
+        body = body | {_LIMIT_NAMES[protocol]: output_limit}
     # Whatever a cell names, the model that answers is the one that connect() announced.
-    return Outgoing(protocol, habits.adapt(protocol, body | {"model": settings.model}), untouched)
+    return Outgoing(
+        protocol, adaptations.adapt(protocol, body | {"model": settings.model}), untouched
+    )
 
 
 def _same_protocol(protocol: ProtocolName, given: Json, untouched: bool) -> Json:

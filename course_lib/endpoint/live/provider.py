@@ -1,6 +1,7 @@
 """HTTP to the provider: the only place where the key is used."""
 
 import json
+import os
 from dataclasses import dataclass, field
 from functools import cache
 from urllib.parse import SplitResult
@@ -10,12 +11,13 @@ import httpx2
 from course_lib import wire
 from course_lib.conversation import Json, ProviderError
 from course_lib.endpoint.answer import NO_RETRY
+from course_lib.endpoint.live.adaptations import Adaptations
 from course_lib.endpoint.live.address import proxy_for
-from course_lib.endpoint.live.habits import Habits
 from course_lib.endpoint.live.memory import Memory
 from course_lib.endpoint.live.outgoing import Outgoing, prepare
 from course_lib.endpoint.live.refusal import Refusal, read_refusal
 from course_lib.endpoint.live.settings import Settings
+from course_lib.endpoint.live.truncation import PromptCounts
 from course_lib.endpoint.live.variables import SettingsError
 from course_lib.endpoint.turn import Turn
 
@@ -29,17 +31,21 @@ class BrokenOff(ProviderError):
 
 
 @dataclass
-class _Knowledge:
+class _KnownModel:
     """What is known of one model. It outlasts a connection, as a history may."""
 
     roots: tuple[SplitResult, ...]
-    habits: Habits = field(default_factory=Habits)
+    adaptations: Adaptations
     memory: Memory = field(default_factory=Memory)
+    prompt_counts: PromptCounts = field(default_factory=PromptCounts)
 
 
 @cache
-def _knowledge(provider: str, roots: tuple[SplitResult, ...], model: str) -> _Knowledge:
-    return _Knowledge(roots)
+def _known_model(
+    provider: str, roots: tuple[SplitResult, ...], model: str, is_official_api: bool
+) -> _KnownModel:
+    deprecated = {"max_tokens"} if is_official_api and provider == "openai" else set()
+    return _KnownModel(roots, Adaptations(frozenset(deprecated)))
 
 
 @cache
@@ -49,36 +55,42 @@ def _client(proxy: str | None) -> httpx2.Client:
     return httpx2.Client(transport=transport, timeout=_TIMEOUT, follow_redirects=False)
 
 
+if hasattr(os, "register_at_fork"):  # on a shared socket, processes read each other's replies
+    os.register_at_fork(after_in_child=_client.cache_clear)
+
+
 class Provider:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._known = _knowledge(settings.provider, settings.roots, settings.model)
-        self.memory = self._known.memory
+        self._known = _known_model(
+            settings.provider, settings.roots, settings.model, settings.is_official_api
+        )
+        self.memory, self.prompt_counts = self._known.memory, self._known.prompt_counts
         self._proxy = proxy_for(settings.roots[0])
         try:
-            self._client = _client(self._proxy)
+            _client(self._proxy)
         except (ImportError, ValueError, httpx2.InvalidURL):
             raise SettingsError(
                 f"The proxy for {settings.host} cannot be used: set HTTPS_PROXY to an http://"
                 " address, or for a socks5:// one run `pip install socksio`."
             ) from None
 
-    def send(self, turn: Turn) -> tuple[Outgoing, httpx2.Response]:
+    def send(self, turn: Turn, output_limit: int | None) -> tuple[Outgoing, httpx2.Response]:
         """The provider's answer with its body still unread. Raises Refusal or ProviderError."""
-        habits = self._known.habits
+        adaptations = self._known.adaptations
         while True:  # each round learns something new, and there is little to learn
-            outgoing = prepare(turn, self._settings, habits, self.memory)
+            outgoing = prepare(turn, self._settings, adaptations, self.memory, output_limit)
             try:
                 response = self._find_root(turn, outgoing)
             except Refusal as refusal:
-                learnt = habits.after(
+                learnt = adaptations.after(
                     outgoing.protocol, outgoing.body, refusal.status, refusal.error
                 )
-                if learnt == habits or refusal.lacks_model:
+                if learnt == adaptations or refusal.blames_model:
                     raise
-                habits = learnt
+                adaptations = learnt
             else:
-                self._known.habits = habits  # only now is the lesson known to be right
+                self._known.adaptations = adaptations  # only now is the lesson known to be right
                 return outgoing, response
 
     def _find_root(self, turn: Turn, outgoing: Outgoing) -> httpx2.Response:
@@ -88,7 +100,7 @@ class Provider:
             try:
                 response = self._post(root, turn, outgoing)
             except Refusal as refusal:
-                if refusal.status != 404 or refusal.lacks_model:
+                if refusal.status != 404 or refusal.blames_model:
                     raise
                 refusals.append(refusal)
             else:
@@ -99,9 +111,10 @@ class Provider:
     def _post(self, root: SplitResult, turn: Turn, outgoing: Outgoing) -> httpx2.Response:
         url = root._replace(path=root.path + wire.PROTOCOLS[outgoing.protocol].PATH).geturl()
         content, headers = json.dumps(outgoing.body).encode(), self._headers(turn, outgoing)
+        client = _client(self._proxy)
         try:
-            request = self._client.build_request("POST", url, content=content, headers=headers)
-            response = self._client.send(request, stream=True)
+            request = client.build_request("POST", url, content=content, headers=headers)
+            response = client.send(request, stream=True)
             if not (response.is_success and is_stream(response) and outgoing.body.get("stream")):
                 response.read()
         except (*_NEVER_ARRIVED, UnicodeError) as error:

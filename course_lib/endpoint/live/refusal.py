@@ -15,6 +15,8 @@ _BAD_KEY = re.compile(r"api.?key.{0,20}(not valid|invalid)|(valid|incorrect) api
 _NO_MODEL = re.compile(
     r"model\b.{0,100}(not found|not exist)|(unknown|invalid|not a valid|no such) model", re.I
 )
+# Ollama's 400, and OpenRouter's 404.
+_NO_TOOLS = re.compile(r"does not support tools|no endpoints found that support tool use", re.I)
 
 
 @dataclass
@@ -31,6 +33,15 @@ class Refusal(Exception):
         if self.status == 404 and re.search(r"\bmodel\b", text, re.IGNORECASE):
             return True
         return self.status in (400, 404, 422) and bool(_NO_MODEL.search(text))
+
+    @property
+    def lacks_tools(self) -> bool:
+        return bool(_NO_TOOLS.search(self.error.message))
+
+    @property
+    def blames_model(self) -> bool:
+        """If so, the address was right, and no other way of asking will help."""
+        return self.lacks_model or self.lacks_tools
 
 
 def passed_headers(headers: Mapping[str, str], settings: Settings) -> dict[str, str]:
@@ -78,15 +89,15 @@ def _advice(refusal: Refusal, settings: Settings) -> tuple[ErrorKind, str] | Non
     host, variables, error = settings.host, settings.variables, refusal.error
     if error.kind == "bad_key" or (refusal.status in (400, 403) and _BAD_KEY.search(error.message)):
         if not settings.key:
-            return "bad_key", f"{host} wants a key: set {variables['LLM_API_KEY']}"
+            return "bad_key", f"{host} wants a key: {settings.where_to_put_a_key}"
         return "bad_key", f"{host} refused the key: correct {variables[settings.key_name]}"
+    if refusal.lacks_tools:
+        change = f"set {variables['CHAT_MODEL']} to a model that does"
+        return "invalid_request", f"{settings.model} does not call tools: {change}"
     if refusal.lacks_model:
         change = f"set {variables['CHAT_MODEL']} to one that it has"
         return "not_found", f"{host} has no model {settings.model}: {change}"
     if refusal.status in (404, 405) and not error.param:
         change = f"correct {variables['LLM_BASE_URL']}, or COURSE_LLM"
         return "not_found", f"{host} has no {settings.provider} API at that address: {change}"
-    if "does not support tools" in error.message:
-        change = f"set {variables['CHAT_MODEL']} to a model that does"
-        return "invalid_request", f"{settings.model} does not call tools: {change}"
     return None

@@ -1,16 +1,16 @@
 """A provider's stream, passed on as it arrives and put together for the trace."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import httpx2
 
 from course_lib import wire
-from course_lib.conversation import Json, ProviderError, estimate_tokens
-from course_lib.endpoint.live.budget import Bill
+from course_lib.conversation import Json, ProviderError, Reply, estimate_tokens
 from course_lib.endpoint.live.provider import Provider
 from course_lib.endpoint.live.secret import Secret
+from course_lib.endpoint.live.token_cap import Reservation
 from course_lib.endpoint.turn import Turn
 from course_lib.wire import assembly
 
@@ -30,11 +30,19 @@ class _Event:
 
 
 class Relay:
+    """`accept` gets the whole reply and its body, and may raise ProviderError in its place."""
+
     def __init__(
-        self, turn: Turn, response: httpx2.Response, provider: Provider, key: Secret, bill: Bill
+        self,
+        turn: Turn,
+        response: httpx2.Response,
+        provider: Provider,
+        key: Secret,
+        reservation: Reservation,
+        accept: Callable[[Reply, Json], object],
     ) -> None:
         self._turn, self._response, self._provider = turn, response, provider
-        self._key, self._bill = key, bill
+        self._key, self._reservation, self._accept = key, reservation, accept
         self._events: list[Json] = []
         self._last_text = ""
         self._closed = False
@@ -51,16 +59,18 @@ class Relay:
                 held.clear()
         except httpx2.HTTPError as error:
             self._turn.error = ProviderError("connection", self._provider.broke_off(error))
-            data = wire.PROTOCOLS[self._turn.protocol].stream_error(
-                self._turn.error, len(self._events)
-            )
-            held.append(_Event(data.get("type", "message"), "", data))
+            held.append(self._error_event(self._turn.error))
         # The closing events wait for this, so that the trace is complete when the reply is.
-        self._finish("The provider's stream ended before the reply was finished.")
+        if rejection := self._finish("The provider's stream ended before the reply was finished."):
+            held = [self._error_event(rejection)]
         yield b"".join(map(_Event.frame, held))
 
     def close(self) -> None:
         self._finish("The caller left before the stream's end.")
+
+    def _error_event(self, error: ProviderError) -> _Event:
+        data = wire.PROTOCOLS[self._turn.protocol].stream_error(error, len(self._events))
+        return _Event(data.get("type", "message"), "", data)
 
     def _read(self) -> Iterator[_Event]:
         for sent in httpx2.EventSource(self._response, MAX_EVENT_SIZE):
@@ -69,7 +79,7 @@ class Relay:
                 return
             event = self._clean(sent)
             self._events.append(event.data)
-            self._bill.charge(self._bill.charged + estimate_tokens(_text_of([event])))
+            self._reservation.add_output(estimate_tokens(_text_of([event])))
             if not self._is_unasked_usage(event.data):
                 yield event
             if assembly.is_last(event.data):
@@ -104,22 +114,32 @@ class Relay:
                     holder[name], rest, event.text = rest, "", ""
         return self._key.is_begun_by(self._last_text + clean)
 
-    def _finish(self, if_cut_off: str) -> None:
+    def _finish(self, if_cut_off: str) -> ProviderError | None:
+        """Count and record the reply. Returns the error that is to end the stream, if any."""
         if self._closed:
-            return
+            return None
         self._closed = True
-        self._response.close()
+        with self._reservation:
+            self._response.close()
+            rejection = self._assemble(if_cut_off)
+        self._turn.record(200)
+        return rejection
+
+    def _assemble(self, if_cut_off: str) -> ProviderError | None:
         turn = self._turn
         turn.raw_reply = self._key.hide(assembly.assemble(turn.protocol, self._events))
         try:
             reply = wire.PROTOCOLS[turn.protocol].decode_reply(turn.raw_reply)
         except ProviderError:
-            pass  # the estimate stands
-        else:
-            self._provider.memory.note(self._bill.settle(turn, reply))
-            if reply.ending == "cut_off" and not turn.error:
-                turn.error = ProviderError("connection", if_cut_off)
-        turn.record(200)
+            return None  # the estimate stands
+        try:
+            self._accept(reply, turn.raw_reply)
+        except ProviderError as rejection:
+            turn.error = rejection
+            return rejection
+        if reply.ending == "cut_off" and not turn.error:
+            turn.error = ProviderError("connection", if_cut_off)
+        return None
 
 
 def _text_of(events: list[_Event]) -> str:

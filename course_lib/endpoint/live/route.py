@@ -3,9 +3,9 @@
 import json
 import secrets
 from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
 from dataclasses import replace
-
-import httpx2
+from functools import partial
 
 from course_lib import wire
 from course_lib.conversation import (
@@ -16,14 +16,14 @@ from course_lib.conversation import (
     estimate_request,
     estimate_tokens,
 )
-from course_lib.endpoint.answer import CAP_HEADER, NO_RETRY, Answer, error_answer, json_answer
+from course_lib.endpoint.answer import Answer, error_answer, json_answer
 from course_lib.endpoint.delivery import apply_model_faults, deliver, injected_failure
-from course_lib.endpoint.live.budget import BUDGET, Bill
 from course_lib.endpoint.live.outgoing import Outgoing
 from course_lib.endpoint.live.provider import BrokenOff, Provider, is_stream
 from course_lib.endpoint.live.refusal import Refusal, passed_headers, refusal_answer
 from course_lib.endpoint.live.relay import Relay
 from course_lib.endpoint.live.settings import Settings
+from course_lib.endpoint.live.token_cap import TOKEN_CAP, Reservation
 from course_lib.endpoint.live.translation import translate_reply
 from course_lib.endpoint.offline import is_mock_only
 from course_lib.endpoint.route import Route
@@ -45,7 +45,7 @@ class LiveRoute(Route):
         self._settings = settings
         self._provider = Provider(settings)
         self.api_key = f"course-{secrets.token_hex(16)}"
-        BUDGET.cap = settings.token_cap
+        TOKEN_CAP.limit = settings.token_cap
 
     def answer(self, protocol: ProtocolName, raw: bytes, headers: Mapping[str, str]) -> Answer:
         offered = (headers.get("x-api-key", ""), headers.get("authorization", ""))
@@ -57,8 +57,11 @@ class LiveRoute(Route):
         return error_answer(protocol, ProviderError("bad_key", message))
 
     def _parse(self, raw: bytes) -> Json:
-        """A tool may have read `.env`. Neither the model nor the trace gets the key."""
-        return dict(self._settings.key.hide(super()._parse(raw)))
+        """A tool may have read `.env`. Neither the model nor the trace gets a key from it."""
+        body = super()._parse(raw)
+        for key in (self._settings.key, *self._settings.other_keys):
+            body = key.hide(body)
+        return body
 
     def _respond(self, turn: Turn) -> Answer:
         if is_mock_only():
@@ -77,45 +80,60 @@ class LiveRoute(Route):
         self._check_window(turn, tokens)
         if failure := injected_failure(turn, tokens):
             return failure
-        return self._forward(turn, _open_bill(turn, tokens))
+        reservation = TOKEN_CAP.reserve(turn, tokens)
+        with ExitStack() as in_flight:
+            in_flight.enter_context(reservation)
+            answer = self._forward(turn, reservation)
+            if answer.on_close:  # a stream that is still arriving ends its reservation itself
+                in_flight.pop_all()
+            return answer
 
-    def _forward(self, turn: Turn, bill: Bill) -> Answer:
+    def _forward(self, turn: Turn, reservation: Reservation) -> Answer:
         try:
-            outgoing, response = self._provider.send(turn)
+            outgoing, response = self._provider.send(turn, reservation.lowered_limit)
             headers = passed_headers(response.headers, self._settings)
             if outgoing.body.get("stream") and is_stream(response):
-                relay = Relay(turn, response, self._provider, self._settings.key, bill)
+                key, accept = self._settings.key, partial(self._accept, turn, reservation)
+                relay = Relay(turn, response, self._provider, key, reservation, accept)
                 return Answer(200, stream=relay, headers=headers, on_close=relay.close)
-            return replace(self._whole(turn, outgoing, response, bill), headers=headers)
+            body = self._provider.read_body(outgoing, response)
         except BrokenOff:
             raise
         except Refusal as refusal:
-            bill.charge(0)
+            reservation.charge(0)
             return refusal_answer(turn, refusal, self._settings)
         except ProviderError:
-            bill.charge(0)
+            reservation.charge(0)
             raise
+        return replace(self._whole(turn, outgoing, body, reservation), headers=headers)
 
     def _whole(
-        self, turn: Turn, outgoing: Outgoing, response: httpx2.Response, bill: Bill
+        self, turn: Turn, outgoing: Outgoing, body: Json, reservation: Reservation
     ) -> Answer:
-        body = self._provider.read_body(outgoing, response)
         # Some servers answer a request for a stream in one piece.
         as_it_came = outgoing.untouched and not (turn.request and turn.request.stream)
         try:
             reply = wire.PROTOCOLS[outgoing.protocol].decode_reply(body)
         except ProviderError as error:
-            bill.charge(bill.input_estimate + estimate_tokens(json.dumps(body)))
+            reservation.add_output(estimate_tokens(json.dumps(body)))
             if not as_it_came:
                 message = f"{self._settings.host} sent no usable reply: {error}"
                 raise BrokenOff("server", message) from None
         else:
-            reply = bill.settle(turn, reply)
-            self._provider.memory.note(reply)
+            counted = self._accept(turn, reservation, reply, body)
             if not as_it_came:
-                return self._rework(turn, outgoing, reply)
+                return self._rework(turn, outgoing, counted)
         turn.raw_reply = body
-        return json_answer(response.status_code, body)
+        return json_answer(200, body)
+
+    def _accept(self, turn: Turn, reservation: Reservation, reply: Reply, body: Json) -> Reply:
+        """Count a reply. Raises ProviderError where it is not the reply that was asked for."""
+        counted = reservation.settle(turn, reply)
+        if turn.request and not self._settings.is_official_api:
+            read = reply.usage.input_tokens
+            self._provider.prompt_counts.check(turn.request, read, body, self._settings)
+        self._provider.memory.note(counted)
+        return counted
 
     def _rework(self, turn: Turn, outgoing: Outgoing, reply: Reply) -> Answer:
         """From here on a real reply is treated like one of the mock's."""
@@ -127,16 +145,3 @@ class LiveRoute(Route):
             changed = replace(changed, native=None)  # the provider's layout has no place for it
         finished = finish_reply(request, changed, reply.usage.input_tokens)
         return deliver(turn, request, finished, self._echoes)
-
-
-def _open_bill(turn: Turn, tokens: int) -> Bill:
-    if bill := BUDGET.open_bill(tokens):
-        return bill
-    turn.headers = NO_RETRY | {CAP_HEADER: "tokens"}
-    raise ProviderError(
-        "invalid_request",
-        f"This kernel has spent {BUDGET.spent:,} tokens on real models, and its cap is"
-        f" {BUDGET.cap:,}. If no loop has run away, raise the cap: set"
-        f" COURSE_TOKEN_CAP={2 * BUDGET.spent} in .env (or in os.environ, which wins), and call"
-        " connect() again.",
-    )

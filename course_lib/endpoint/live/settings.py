@@ -2,16 +2,19 @@
 
 import os
 import re
+from collections import ChainMap
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from urllib.parse import SplitResult
 
-from course_lib.endpoint.live.address import api_roots
+from course_lib.endpoint.live.address import Origin, api_roots, origin
 from course_lib.endpoint.live.secret import Secret
 from course_lib.endpoint.live.variables import (
     SettingsError,
+    Source,
     Variable,
     from_environment,
-    read_variables,
+    read_sources,
 )
 
 
@@ -43,11 +46,24 @@ class Settings:
     key: Secret
     key_name: str
     token_cap: int | None
-    variables: dict[str, Variable] = field(repr=False)  # for messages that say what to change
+    variables: Source = field(repr=False)  # for messages that say what to change
+    other_keys: tuple[Secret, ...] = ()  # set, but meant for other servers
 
     @property
     def host(self) -> str:
         return self.roots[0].netloc
+
+    @property
+    def is_official_api(self) -> bool:
+        return origin(self.roots[0]) == _official_origin(self.provider)
+
+    @property
+    def where_to_put_a_key(self) -> str:
+        place = self.variables["COURSE_LLM" if self.is_official_api else "LLM_BASE_URL"].place
+        advice = f"set LLM_API_KEY in {place}"
+        if (unused := self.variables["LLM_API_KEY"]).value:
+            advice += f" (the key in {unused.place} is not sent, as {self.host} is not named there)"
+        return advice
 
 
 def read_settings() -> Settings | None:
@@ -56,10 +72,12 @@ def read_settings() -> Settings | None:
     switch = from_environment("COURSE_LLM")
     if switch.name in os.environ and switch.value.lower() in ("", "mock"):
         return None
-    return settings_from(read_variables(NAMES))
+    return settings_from(*read_sources(NAMES))
 
 
-def settings_from(variables: dict[str, Variable]) -> Settings | None:
+def settings_from(*sources: Source) -> Settings | None:
+    """Each setting comes from the first source that has it. The key has a rule of its own."""
+    variables = dict(ChainMap(*sources, {name: Variable(name) for name in NAMES}))
     provider = _value(variables["COURSE_LLM"]).lower()
     if provider in ("", "mock"):
         return None
@@ -70,25 +88,51 @@ def settings_from(variables: dict[str, Variable]) -> Settings | None:
             " with LLM_BASE_URL, also serves Ollama and other compatible servers)."
         )
     defaults, base_url = PROVIDERS[provider], variables["LLM_BASE_URL"]
-    key = variables["LLM_API_KEY"]
-    # The provider's own variable never goes to another host.
-    if not _value(key) and not _value(base_url):
-        key = variables[defaults.key_name]
-        if not _value(key):
-            raise SettingsError(
-                f"COURSE_LLM is {provider} and there is no key: set LLM_API_KEY or"
-                f" {defaults.key_name} in .env, or LLM_BASE_URL for a local server."
-            )
+    roots = _roots(base_url) if _value(base_url) else api_roots(defaults.base_url)
+    key = next(_keys_for(origin(roots[0]), provider, sources), Variable("LLM_API_KEY"))
     secret = _secret(key)
-    return Settings(
+    keys = {s[name].value for s in sources for name in s if name.endswith("_API_KEY")}
+    settings = Settings(
         provider,
         _model(variables["CHAT_MODEL"], secret) or defaults.model,
-        _roots(base_url) if _value(base_url) else api_roots(defaults.base_url),
+        roots,
         secret,
         key.name,
         _token_cap(variables["COURSE_TOKEN_CAP"]),
-        variables,
+        variables | ({key.name: key} if secret else {}),
+        tuple(Secret(other) for other in sorted(keys - {key.value})),
     )
+    if settings.is_official_api and not secret:
+        raise SettingsError(
+            f"COURSE_LLM is {provider} and there is no key: {settings.where_to_put_a_key}, or"
+            f" {defaults.key_name}, or LLM_BASE_URL for a local server."
+        )
+    return settings
+
+
+def _keys_for(server: Origin, provider: str, sources: Sequence[Source]) -> Iterator[Variable]:
+    """The keys that may be sent to `server`, the best first."""
+    for source in sources:
+        if "LLM_API_KEY" in source and _server_named_in(source, provider) == server:
+            yield source["LLM_API_KEY"]
+    if server == _official_origin(provider):
+        name = PROVIDERS[provider].key_name
+        yield from (source[name] for source in sources if name in source)
+
+
+def _server_named_in(source: Source, provider: str) -> Origin | None:
+    """Its base URL, or the API of its own provider, or else that of the one in use."""
+    if "LLM_BASE_URL" in source:
+        try:
+            return origin(api_roots(source["LLM_BASE_URL"].value)[0])
+        except ValueError:
+            return None
+    named = source["COURSE_LLM"].value.lower() if "COURSE_LLM" in source else ""
+    return _official_origin(named if named in PROVIDERS else provider)
+
+
+def _official_origin(provider: str) -> Origin:
+    return origin(api_roots(PROVIDERS[provider].base_url)[0])
 
 
 def _value(variable: Variable) -> str:
@@ -104,7 +148,7 @@ def _is_one_word(text: str) -> bool:
 
 
 def _secret(variable: Variable) -> Secret:
-    key = Secret(variable.value.removeprefix("Bearer "))
+    key = Secret(_value(variable).removeprefix("Bearer "))
     if not _is_one_word(key.value):
         raise SettingsError(
             f"{variable} holds a space or a character that no key has: copy it anew."

@@ -55,7 +55,7 @@ def _sort_options(
 
 
 def translate_request(
-    request: Request, source: ProtocolName, target: ProtocolName, memory: Memory
+    given: Json, request: Request, source: ProtocolName, target: ProtocolName, memory: Memory
 ) -> Json:
     if lost := lost_features(request, source, target):
         raise ProviderError(
@@ -65,7 +65,7 @@ def translate_request(
         )
     outgoing = replace(
         request,
-        messages=tuple(_for(target, message) for message in memory.restore(request.messages)),
+        messages=tuple(_for(target, message) for message in memory.restore(request)),
         tools=tuple(
             replace(t, parameters={"type": "object"} | t.parameters) for t in request.tools
         ),
@@ -76,9 +76,9 @@ def translate_request(
         native=None,
     )
     body = wire.PROTOCOLS[target].encode_request(outgoing)
-    # Compatible servers may ignore the newer name in silence; OpenAI refuses the older aloud.
-    if "max_completion_tokens" in body:
-        body["max_tokens"] = body.pop("max_completion_tokens")
+    for asked, sent in zip(given.get("tools") or (), body.get("tools", ()), strict=True):
+        if (asked["function"] if source == "chat" else asked).get("strict") is True:
+            (sent["function"] if target == "chat" else sent)["strict"] = True
     return body | _sort_options(request, source, target)[0]
 
 

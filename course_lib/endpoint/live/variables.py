@@ -1,20 +1,19 @@
 """Where a setting comes from: the environment, or else a `.env` file."""
 
 import io
-import json
 import os
 import re
 import stat
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeAlias
 
-MAX_FILE_SIZE = 1_000_000
+from course_lib.text_file import read_text
+
 _CHECKOUT = Path(__file__).resolve().parents[3]
 # What word processors, chat programs and cmd.exe leave around a value.
 _WRAPPING = " \t\r\n\"'“”‘’\u00a0\u3000\u200b\ufeff"
-# The name that a line starts with, also in the syntax of another shell.
-_NAME = re.compile(r"^[^#\w\n]*(?:export\s+|setx?\s+|env:)?(\w+)", re.MULTILINE | re.IGNORECASE)
 
 
 class SettingsError(ValueError):
@@ -30,6 +29,21 @@ class Variable:
 
     def __str__(self) -> str:
         return f"{self.name} in {self.place}"
+
+
+# What the environment sets, or what one file does, by name.
+Source: TypeAlias = dict[str, Variable]
+
+
+def read_sources(names: Collection[str]) -> list[Source]:
+    """The environment, then each `.env` from the nearest on. `os.environ` is never changed."""
+    files = (_read_file(folder / ".env", names) for folder in folders())
+    latest = ({v.name: v for v in found} for found in (map(from_environment, names), *files))
+    return [{n: v for n, v in source.items() if v.value or v.unreadable} for source in latest]
+
+
+def from_environment(name: str) -> Variable:
+    return Variable(name, os.environ.get(name, "").strip(_WRAPPING), "the environment")
 
 
 def folders() -> list[Path]:
@@ -50,42 +64,35 @@ def _is_private(folder: Path) -> bool:
     return os.access(folder, os.X_OK) and not folder.stat().st_mode & stat.S_ISVTX
 
 
-def read_variables(names: Collection[str]) -> dict[str, Variable]:
-    """Each name's value from the first place that has one. `os.environ` is never changed."""
-    found = {name: Variable(name) for name in names}
-    for folder in reversed(folders()):
-        in_file = {variable.name: variable for variable in _read_file(folder / ".env")}
-        found |= {n: v for n, v in in_file.items() if n in names and (v.value or v.unreadable)}
-    in_environment = map(from_environment, names)
-    return found | {variable.name: variable for variable in in_environment if variable.value}
+def belongs_to_another_user(path: Path) -> bool:
+    """Their file could send your prompts to their server, or spend their key."""
+    if not hasattr(os, "geteuid"):  # on Windows, Python sees no owners
+        return False
+    return {path.lstat().st_uid, path.stat().st_uid} != {os.geteuid()}
 
 
-def from_environment(name: str) -> Variable:
-    return Variable(name, os.environ.get(name, "").strip(_WRAPPING), "the environment")
-
-
-def _read_file(path: Path) -> Iterator[Variable]:
+def _read_file(path: Path, names: Collection[str]) -> Iterator[Variable]:
     try:
-        if not path.is_file():  # some people call their virtual environment .env
+        # Some people call their virtual environment .env.
+        if not path.is_file() or belongs_to_another_user(path):
             return
-        if path.stat().st_size > MAX_FILE_SIZE:
-            raise SettingsError(f"{path} is over 1 MB: keep only settings in it.")
-        data = path.read_bytes()
+        # Settings are ASCII, so a comment in a legacy encoding loses nothing that matters.
+        text = read_text(path, max_megabytes=1, errors="replace")
     except OSError as error:
         change = "allow reading it, or set COURSE_LLM=mock in the environment"
         raise SettingsError(f"Cannot read {path} ({error.strerror}): {change}.") from None
+    except ValueError as error:
+        raise SettingsError(str(error)) from None
     from dotenv.parser import parse_stream
 
-    # Settings are ASCII, so a comment in a legacy encoding loses nothing that matters.
     # The NULs are those of a line that PowerShell's `>>` added, in UTF-16, to a UTF-8 file.
-    text = data.decode(json.detect_encoding(data), "replace").replace("\0", "")
-    for binding in parse_stream(io.StringIO(text, newline=None)):
-        name = (binding.key or "").strip(_WRAPPING).upper()
-        if binding.value is not None:
-            yield Variable(name, binding.value.strip(_WRAPPING), str(path))
-        # A setting on a broken line, or swallowed by an open quote, must not pass for unset.
-        source, first_line = binding.original
-        for match in _NAME.finditer(source):
-            if binding.value is None or match[1].upper() != name:
-                line = first_line + source.count("\n", 0, match.start())
-                yield Variable(match[1].upper(), place=f"{path}, line {line}", unreadable=True)
+    for key, value, (statement, line), failed in parse_stream(io.StringIO(text.replace("\0", ""))):
+        name = (key or "").strip(_WRAPPING).upper()
+        if value is not None and name.isidentifier() and "\n" not in value.strip():
+            if name in names:
+                yield Variable(name, value.strip(_WRAPPING), str(path))
+        elif key or failed:
+            # A setting on a broken line, or swallowed by an open quote, must not pass for unset.
+            line += statement.removesuffix(statement.lstrip()).count("\n")
+            for word in set(re.findall(r"\w+", statement.upper())).intersection(names):
+                yield Variable(word, place=f"{path}, line {line}", unreadable=True)

@@ -35,7 +35,10 @@ def _ending(top: Fields, items: list[Fields]) -> Ending | None:
     parts = [part for content in contents if isinstance(content, list) for part in content]
     if reason == "content_filter" or any(part["type"] == "refusal" for part in parts):
         return "refusal"
-    if reason == "max_output_tokens":
+    # Ollama calls a reply "completed" that its limit has cut off.
+    limit = top.data.get("max_output_tokens")
+    written = top.child("usage", optional=True).get("output_tokens", int, default=0)
+    if reason == "max_output_tokens" or (isinstance(limit, int) and 0 < limit <= written):
         return "max_tokens"
     return None if top.text("status", "completed") == "completed" else "cut_off"
 

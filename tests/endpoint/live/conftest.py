@@ -3,8 +3,8 @@ import os
 import pytest
 
 from course_lib.endpoint.live import provider, variables
-from course_lib.endpoint.live.budget import BUDGET
 from course_lib.endpoint.live.settings import NAMES
+from course_lib.endpoint.live.token_cap import TOKEN_CAP
 from tests.endpoint.live.standins import KEY, StandIn, answer
 
 
@@ -18,8 +18,8 @@ def project(tmp_path, monkeypatch):
     monkeypatch.setattr(variables, "_CHECKOUT", folder)
     for name in [*NAMES, *(name for name in os.environ if name.lower().endswith("_proxy"))]:
         monkeypatch.delenv(name, raising=False)
-    monkeypatch.setattr(BUDGET, "spent", 0)
-    provider._knowledge.cache_clear()
+    monkeypatch.setattr(TOKEN_CAP, "spent", 0)
+    provider._known_model.cache_clear()
     return folder
 
 

@@ -5,7 +5,8 @@ import threading
 from dataclasses import dataclass, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from course_lib import Planner, ProviderError, wire
+from course_lib import Planner, ProviderError, Reply, wire
+from course_lib.conversation import estimate_request
 from course_lib.mock.generation import finish_reply
 
 KEY = "sk-dummy-Zq81/xW4+Lm0pR7tB2vN9cKe"
@@ -62,6 +63,10 @@ class Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *details):
         pass
+
+
+def chunk(text, reason=None):
+    return {"choices": [{"index": 0, "delta": {"content": text}, "finish_reason": reason}]}
 
 
 def refuse(seen, message, param=None, kind="invalid_request"):
@@ -171,6 +176,18 @@ def compatible(seen, model=None):
             choice["finish_reason"] = "stop"
 
     return answer(seen, model, edit)
+
+
+def counting(seen, model=None, window=None):
+    """Counts honestly and keeps to the limit. With a `window`, it drops messages as Ollama does."""
+    protocol = wire.PROTOCOLS[seen.api]
+    request = protocol.decode_request(seen.body)
+    while window and estimate_request(request) > window and len(request.messages) > 1:
+        request = replace(request, messages=request.messages[1:])
+    tokens = min(estimate_request(request), window or 10**9)
+    reply = finish_reply(request, model(request) if model else Reply("Done."), tokens)
+    body = protocol.encode_reply(reply, request, "real")
+    return 200, protocol.stream_reply(body, request) if request.stream else body
 
 
 def create(llm, api, text="Hi", limit=300, **fields):

@@ -1,12 +1,13 @@
 import os
+from functools import partial
 
 import pytest
 from click.testing import CliRunner
 
-from course_lib import cli
+from course_lib import Reply, cli
 from course_lib.cli import doctor
 from course_lib.sandbox import Sandbox
-from tests.endpoint.live.standins import KEY, claude, gpt_6, refuse
+from tests.endpoint.live.standins import KEY, claude, counting, gpt_6, refuse
 
 
 @pytest.mark.parametrize(("name", "behave"), [("anthropic", claude), ("openai", gpt_6)])
@@ -47,3 +48,11 @@ def test_the_sandbox_never_sees_the_key(live):
     with Sandbox() as box:
         result = box.run("import os\nprint('looking')\nprint(os.getenv('LLM_API_KEY'))")
     assert "looking" in result.stdout and KEY not in result.stdout + result.stderr
+
+
+def test_doctor_leaves_a_model_room_to_think_and_wants_an_answer(live):
+    live(behave=partial(counting, model=lambda _: Reply("Hello.", thinking="Hm. " * 1000)))
+    assert doctor.examine(doctor.real_model)[0] == "ok"
+    live(behave=partial(counting, model=lambda _: Reply("Hello.", thinking="Hm. " * 5000)))
+    verdict, message = doctor.examine(doctor.real_model)
+    assert verdict == "FAIL" and "sent no answer" in message

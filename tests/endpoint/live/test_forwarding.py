@@ -3,17 +3,16 @@
 import json
 import socket
 import threading
-import time
 
 import anthropic
 import httpx2
 import openai
 import pytest
 
-from course_lib import CapReached, Reply, Usage, connect, faults, wire
+from course_lib import Reply, Usage, connect, faults, wire
 from course_lib.agent import Agent
 from course_lib.endpoint.live import address
-from course_lib.endpoint.live.budget import BUDGET
+from course_lib.endpoint.live.token_cap import TOKEN_CAP
 from course_lib.endpoint.offline import mock_only
 from course_lib.tools import calculator, get_weather
 from tests.endpoint.live.standins import (
@@ -22,6 +21,7 @@ from tests.endpoint.live.standins import (
     TASK,
     USAGE,
     answer,
+    chunk,
     claude,
     client_for,
     create,
@@ -33,19 +33,8 @@ every_protocol = pytest.mark.parametrize("api", wire.PROTOCOLS)
 ERRORS = (anthropic.APIError, openai.APIError)
 
 
-def chunk(text, reason=None):
-    return {"choices": [{"index": 0, "delta": {"content": text}, "finish_reason": reason}]}
-
-
 def text_of(stream):
     return "".join(piece.choices[0].delta.content or "" for piece in stream)
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 20
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 @every_protocol
@@ -64,7 +53,7 @@ def test_request_and_reply_pass_whole_with_what_the_mock_lacks(api, live):
     assert seen.body == body | {"model": llm.model_name} and seen.path.startswith("/v1/")
     assert seen.headers["anthropic-beta"] == "b1" and "cookie" not in seen.headers
     assert KEY in seen.headers["x-api-key" if api == "anthropic" else "authorization"]
-    assert llm.api_key not in str(seen) and BUDGET.spent > 0 and repr(llm.trace)
+    assert llm.api_key not in str(seen) and TOKEN_CAP.spent > 0 and repr(llm.trace)
 
 
 @every_protocol
@@ -81,7 +70,7 @@ def test_the_trace_has_the_real_usage_when_the_caller_has_its_reply(api, stream,
             break
     (exchange,) = llm.trace
     assert exchange.reply.usage == Usage(*USAGE) and not exchange.estimated and not exchange.error
-    assert exchange.reply.text.startswith("Hello") and BUDGET.spent == sum(USAGE)
+    assert exchange.reply.text.startswith("Hello") and TOKEN_CAP.spent == sum(USAGE)
 
 
 def test_a_stream_arrives_as_it_comes(live):
@@ -97,7 +86,7 @@ def test_a_stream_arrives_as_it_comes(live):
     assert next(stream).choices[0].delta.content == "one "
     first_arrived.set()
     assert text_of(stream) == "two" and llm.trace[0].reply.text == "one two"
-    assert llm.trace[0].estimated and BUDGET.spent == llm.trace.usage.total_tokens > 0
+    assert llm.trace[0].estimated and TOKEN_CAP.spent == llm.trace.usage.total_tokens > 0
 
 
 def test_a_stream_that_breaks_raises_and_keeps_what_came(live):
@@ -123,7 +112,7 @@ def test_errors_and_retry_headers_pass_whole(api, live):
     response = caught.value.response
     assert response.json() == body and response.headers["retry-after"] == "7"
     assert response.headers["x-should-retry"] == "true"
-    assert llm.trace[0].error_kind == "rate_limit" and BUDGET.spent == 0
+    assert llm.trace[0].error_kind == "rate_limit" and TOKEN_CAP.spent == 0
 
 
 @pytest.mark.parametrize("api", ["anthropic", "chat"])
@@ -135,6 +124,7 @@ def test_errors_and_retry_headers_pass_whole(api, live):
         ((404, {"error": "model 'x' not found"}), "has no model gpt-6-luna: set CHAT_MODEL"),
         ((400, {"error": {"message": "Model Not Exist"}}), "set CHAT_MODEL"),
         ((400, {"error": {"message": "x does not support tools"}}), "set CHAT_MODEL"),
+        ((404, {"error": "No endpoints found that support tool use."}), "does not call tools"),
         ((404, b"<html>Nothing</html>"), "correct LLM_BASE_URL"),
         ((200, b"<html>Welcome</html>"), "correct LLM_BASE_URL"),
         ((200, {"error": {"message": "Upstream failed"}}), "Upstream failed"),
@@ -153,7 +143,7 @@ def test_an_unreachable_host_says_what_to_change_and_costs_nothing(live):
         llm = connect()
         with pytest.raises(openai.APIError, match="start the server, or correct LLM_BASE_URL"):
             llm.openai().chat.completions.create(model="m", messages=HI)
-    assert len(llm.trace) == 1 and BUDGET.spent == 0
+    assert len(llm.trace) == 1 and TOKEN_CAP.spent == 0
 
 
 def test_a_prefix_without_v1_is_found_once(live):
@@ -176,6 +166,19 @@ def test_the_sdks_own_variables_change_nothing(live, stand_in, monkeypatch):
     for api in wire.PROTOCOLS:
         create(connect(), api)
     assert not other.seen and len(server.seen) == 3 and KEY not in str(server.seen)
+
+
+def test_a_key_from_another_file_stays_at_home_and_the_error_says_where_to_put_one(
+    stand_in, project
+):
+    server = stand_in(lambda seen: refuse(seen, "Who are you?", kind="bad_key"))
+    (project / ".env").write_text(f"LLM_API_KEY={KEY}", "ascii")
+    near = project / "work" / ".env"
+    near.write_text(f"COURSE_LLM=openai\nLLM_BASE_URL={server.url}", "ascii")
+    with pytest.raises(openai.AuthenticationError) as caught:
+        create(connect(), "chat", f"A tool read LLM_API_KEY={KEY}")
+    assert f"set LLM_API_KEY in {near} (the key in" in caught.value.body["message"]
+    assert "authorization" not in server.seen[0].headers and KEY not in str(server.seen)
 
 
 def test_a_redirect_is_not_followed(live, stand_in):
@@ -260,7 +263,7 @@ def test_faults_strike_on_a_real_model(api, live):
     assert [exchange.faults for exchange in llm.trace[:2]] == [("rate_limit",), ("unknown_tool",)]
     assert llm.trace[2].reply.thinking and len(server.seen) == len(llm.trace) - 1
     assert "rs_3_" not in str(server.seen[-1].body)
-    assert llm.trace.usage.total_tokens == BUDGET.spent == sum(USAGE) * len(server.seen)
+    assert llm.trace.usage.total_tokens == TOKEN_CAP.spent == sum(USAGE) * len(server.seen)
     with pytest.raises(ERRORS, match="overloaded"):
         list(create(connect(faults=[faults.stream_error()]), api, stream=True))
 
@@ -270,35 +273,6 @@ def test_a_small_context_window_holds_on_a_real_model(live):
     with pytest.raises(openai.BadRequestError, match="context length is 20 tokens"):
         create(connect(context_window=20), "chat", "x" * 400)
     assert not server.seen
-
-
-def test_the_token_cap_holds_across_connections_until_it_is_raised(live, monkeypatch):
-    server = live(COURSE_TOKEN_CAP="300")
-    with pytest.raises(CapReached, match=r"spent 399 tokens.*COURSE_TOKEN_CAP=798"):
-        for api in [*wire.PROTOCOLS] * 5:
-            create(connect(), api)
-    assert len(server.seen) == 3
-    with pytest.raises(CapReached):
-        connect().langchain().invoke("Hi")
-    monkeypatch.setenv("COURSE_TOKEN_CAP", "798")
-    assert create(connect(), "chat").choices
-
-
-def test_a_stream_that_the_caller_leaves_is_counted_and_closed(live):
-    def endless():
-        while True:
-            yield chunk("word " * 40)
-            time.sleep(0.005)
-
-    live(behave=lambda seen: (200, endless()), COURSE_TOKEN_CAP="40")
-    llm = connect()
-    with create(llm, "chat", stream=True) as stream:
-        next(stream)
-    with pytest.raises(CapReached):
-        create(connect(), "chat")
-    wait_for(lambda: llm.trace)
-    assert "caller left" in llm.trace[0].error and llm.trace[0].estimated
-    assert BUDGET.spent == llm.trace.usage.total_tokens
 
 
 def test_nothing_goes_live_during_a_check(live, capsys):

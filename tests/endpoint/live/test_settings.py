@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from course_lib import Planner, connect
+from course_lib.cli import doctor
 from course_lib.endpoint.live.address import api_roots, proxy_for
 from course_lib.endpoint.live.settings import NAMES, PROVIDERS, read_settings, settings_from
 from course_lib.endpoint.live.variables import SettingsError, Variable
@@ -21,7 +22,7 @@ ROOT = Path(__file__).resolve().parents[3]
 
 
 def settings(**given):
-    return settings_from({name: Variable(name, given.get(name, "")) for name in NAMES})
+    return settings_from({name: Variable(name, value) for name, value in given.items() if value})
 
 
 @pytest.mark.parametrize(
@@ -49,10 +50,10 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(data, project):
 def test_the_environment_wins_for_each_variable_and_then_the_nearest_file(project, monkeypatch):
     (project / ".env").write_text(CLEAN, encoding="utf-8")
     (project / "work" / ".env").write_text("CHAT_MODEL=near\nLLM_API_KEY=a\nLLM_BASE_URL=", "utf-8")
-    monkeypatch.setenv("LLM_API_KEY", "from-the-environment")
+    assert read_settings().model == "near"
+    monkeypatch.setenv("CHAT_MODEL", "from-the-environment")
     found = read_settings()
-    assert (found.model, found.key.value) == ("near", "from-the-environment")
-    assert found.host == "127.0.0.1:9"
+    assert (found.model, found.host) == ("from-the-environment", "127.0.0.1:9")
     for off in ("mock", "Mock ", ""):
         monkeypatch.setenv("COURSE_LLM", off)
         assert read_settings() is None
@@ -71,6 +72,54 @@ def test_a_file_in_a_folder_that_all_users_share_is_not_read(project):
     (project / ".env").write_text(CLEAN, encoding="utf-8")
     project.chmod(0o1777)
     assert read_settings() is None
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Python sees no owners on Windows")
+def test_a_file_of_another_user_is_not_read(project, monkeypatch):
+    (project / ".env").write_text(CLEAN, encoding="utf-8")
+    assert read_settings()
+    monkeypatch.setattr(os, "geteuid", lambda: (project / ".env").stat().st_uid + 1)
+    assert read_settings() is None
+    assert "belongs to another user" in doctor.examine(doctor.real_model)[1]
+
+
+OURS, THEIRS = "LLM_BASE_URL=127.0.0.1:9", "LLM_BASE_URL=127.0.0.1:10"
+OFFICIAL = "LLM_BASE_URL=https://api.openai.com:443/"
+
+
+@pytest.mark.parametrize(
+    ("environment", "near", "far", "sent"),
+    [
+        ("", OURS, "LLM_API_KEY=far", ""),
+        ("", "LLM_API_KEY=near", OURS, ""),
+        (OURS, "", "LLM_API_KEY=far", ""),
+        ("LLM_API_KEY=set", OURS, "", ""),
+        ("", OURS, f"{THEIRS} LLM_API_KEY=far", ""),
+        ("", "LLM_BASE_URL=http://a.test", "LLM_BASE_URL=a.test LLM_API_KEY=far", ""),
+        ("", f"{OURS} OPENAI_API_KEY=near", "", ""),
+        ("", f"{OURS}/v1/", f"{OURS} LLM_API_KEY=far", "far"),
+        ("LLM_API_KEY=set", f"{OURS} LLM_API_KEY=near", "", "near"),
+        (f"{OURS} LLM_API_KEY=set", f"{OURS} LLM_API_KEY=near", "", "set"),
+        ("", "", "COURSE_LLM=mock LLM_API_KEY=far", "far"),
+        ("LLM_API_KEY=set", OFFICIAL, "", "set"),
+        ("OPENAI_API_KEY=set", OFFICIAL, f"{THEIRS} LLM_API_KEY=far", "set"),
+        ("OPENAI_API_KEY=set", "", "COURSE_LLM=anthropic LLM_API_KEY=far", "set"),
+    ],
+)
+def test_a_key_goes_only_to_the_server_that_is_named_beside_it(
+    environment, near, far, sent, project, monkeypatch
+):
+    (project / "work" / ".env").write_text("\n".join(["COURSE_LLM=openai", *near.split()]), "ascii")
+    (project / ".env").write_text("\n".join(far.split()), "ascii")
+    for setting in environment.split():
+        monkeypatch.setenv(*setting.split("="))
+    assert read_settings().key.value == sent
+
+
+def test_a_setting_that_an_open_quote_swallows_is_named(project):
+    (project / ".env").write_text(f'COURSE_LLM=openai\n\nA="x\n{OURS}\nB=y"\n', "ascii")
+    with pytest.raises(SettingsError, match=r"LLM_BASE_URL in .*line 3: write it as"):
+        read_settings()
 
 
 def test_nothing_is_expanded(project, monkeypatch):
@@ -123,7 +172,7 @@ def test_the_usual_key_goes_only_to_the_usual_host(name, monkeypatch):
     [
         ({"COURSE_LLM": "ollama"}, "'ollama': set it to mock, anthropic or openai"),
         ({"COURSE_LLM": KEY}, "set it to mock"),
-        ({"LLM_API_KEY": "", "LLM_BASE_URL": ""}, "set LLM_API_KEY or OPENAI_API_KEY"),
+        ({"LLM_API_KEY": "", "LLM_BASE_URL": ""}, "set LLM_API_KEY in .env, or OPENAI_API_KEY"),
         ({"LLM_API_KEY": KEY + " é"}, "LLM_API_KEY in .env holds a space"),
         ({"LLM_API_KEY": "${OPENAI_API_KEY}"}, "not expanded"),
         ({"CHAT_MODEL": KEY}, "CHAT_MODEL"),

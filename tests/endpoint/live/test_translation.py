@@ -20,6 +20,7 @@ from tests.endpoint.live.standins import (
     create,
     gpt_6,
     refuse,
+    unsupported,
 )
 
 every_protocol = pytest.mark.parametrize("api", wire.PROTOCOLS)
@@ -171,7 +172,7 @@ def test_an_error_keeps_its_kind(api, name, kind, live):
     assert error.kind == kind
 
 
-def test_the_callers_own_mistake_is_not_taken_for_a_habit(live):
+def test_the_callers_own_mistake_is_not_adapted_to(live):
     def behave(seen):
         if seen.body["temperature"] > 2:
             return refuse(seen, "Invalid 'temperature': above the maximum.", "temperature")
@@ -188,3 +189,56 @@ def test_tools_go_without_reasoning_where_responses_is_out_of_reach(live):
     server = live(behave=lambda seen: gpt_6(seen) if seen.api == "chat" else (404, b""))
     assert create(connect(), "chat", tools=TOOLS).choices
     assert server.seen[-1].body["reasoning_effort"] == "none"
+
+
+@every_protocol
+def test_a_compatible_server_gets_the_limit_under_the_name_that_it_reads(api, live):
+    server = live(behave=lambda seen: answer(seen) if seen.api == "chat" else (404, b""))
+    create(connect(), api, limit=55)
+    sent = server.seen[-1].body
+    assert sent["max_tokens"] == 55 and "max_completion_tokens" not in sent
+
+
+def test_a_model_that_refuses_that_name_gets_the_other(live):
+    server = live(behave=gpt_6)
+    create(connect(), "chat", limit=55)
+    assert server.seen[-1].body["max_completion_tokens"] == 55
+
+
+@pytest.mark.parametrize("api", ["anthropic", "chat"])
+def test_a_request_that_moves_to_responses_is_not_stored_and_its_tools_stay_strict(api, live):
+    server = live(behave=gpt_6)
+    tool = {"name": "f", "strict": True}
+    tools = {
+        "anthropic": [tool | {"input_schema": {"type": "object"}}],
+        "chat": [{"type": "function", "function": tool}],
+    }
+    create(connect(), api, tools=tools[api])
+    sent = server.seen[-1]
+    assert (sent.api, sent.body["store"], sent.body["tools"][0]["strict"]) == (
+        "responses",
+        False,
+        True,
+    )
+
+
+def test_nothing_is_stored_where_langchain_moves_to_responses_itself(live):
+    server = live(behave=gpt_6)
+    connect().langchain().bind_tools(TOOLS).invoke("Hi")
+    assert [(seen.api, seen.body["store"]) for seen in server.seen] == [("responses", False)]
+
+
+def test_a_server_that_does_not_know_store_goes_without(live):
+    server = live(behave=lambda seen: unsupported(seen, "store") or answer(seen))
+    assert connect().langchain().invoke("Hi").text and "store" not in server.seen[-1].body
+
+
+def test_thinking_that_the_caller_never_saw_is_left_out_once_the_history_has_changed(live):
+    thoughtful = Reply(calls=[ToolCall("f")], thinking="Hm.")
+    server = live("anthropic", partial(answer, model=lambda _: thoughtful))
+    turn = create(connect(), "chat", tools=TOOLS).choices[0].message
+    result = {"role": "tool", "tool_call_id": turn.tool_calls[0].id, "content": "1"}
+    for opening, first_block in (("Hi", "thinking"), ("A summary.", "tool_use")):
+        history = [{"role": "user", "content": opening}, turn, result]
+        create(connect(), "chat", tools=TOOLS, messages=history)
+        assert server.seen[-1].body["messages"][1]["content"][0]["type"] == first_block

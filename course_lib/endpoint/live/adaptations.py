@@ -1,4 +1,4 @@
-"""How one model differs from the next, learnt from its refusals.
+"""How requests are adapted to one model, learnt from its refusals.
 
 A refusal costs nothing, and unlike a table of model names it is never out of date.
 """
@@ -10,7 +10,10 @@ from course_lib.conversation import Json, ProtocolName, ProviderError
 
 # A request means much the same without these. The endpoint applies stop sequences itself.
 _OPTIONAL = ("stop", "stop_sequences", "temperature", "top_p", "stream_options")
-_OTHER_NAME = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
+# Chat Completions' two names for the output limit. Ollama ignores the newer one in silence, and
+# OpenAI's reasoning models refuse the older one aloud, so the older is the one to try first.
+_LIMIT_NAMES = ("max_tokens", "max_completion_tokens")
+_CHAT_ONLY = frozenset({*_LIMIT_NAMES, "store"})  # there, nothing is stored unless asked for
 # Not "invalid" alone: a value out of range is the caller's mistake, which the caller should see.
 _UNSUPPORTED = re.compile(
     r"unsupported|(not|n't|no longer) (be )?(support|permit|allow|accept|used)|deprecated"
@@ -25,7 +28,7 @@ _NO_ENDPOINT = re.compile(
 
 
 @dataclass(frozen=True)
-class Habits:
+class Adaptations:
     refused_fields: frozenset[str] = frozenset()
     tools_need_responses: bool = False
     lacks_responses: bool = False
@@ -42,17 +45,22 @@ class Habits:
         return self.tools_need_responses and bool(body.get("tools")) and reasons
 
     def adapt(self, protocol: ProtocolName, body: Json) -> Json:
-        adapted = {name: value for name, value in body.items() if name not in self.refused_fields}
-        for name in self.refused_fields & body.keys() & _OTHER_NAME.keys():
-            adapted[_OTHER_NAME[name]] = body[name]
-        if protocol == "chat" and self._blocks_tools(body):
+        refused = self.refused_fields if protocol == "chat" else self.refused_fields - _CHAT_ONLY
+        adapted = {name: value for name, value in body.items() if name not in refused}
+        if protocol != "chat":
+            return adapted
+        if limits := [body[name] for name in _LIMIT_NAMES if body.get(name) is not None]:
+            older, newer = _LIMIT_NAMES
+            adapted = {name: value for name, value in adapted.items() if name not in _LIMIT_NAMES}
+            adapted[newer if older in self.refused_fields else older] = limits[-1]
+        if self._blocks_tools(body):
             adapted.setdefault("reasoning_effort", "none")
         return adapted
 
     def after(
         self, protocol: ProtocolName, sent: Json, status: int, error: ProviderError
-    ) -> "Habits":
-        """What a refusal teaches. Where it teaches nothing, the habits are the same."""
+    ) -> "Adaptations":
+        """What a refusal teaches. Where it teaches nothing, the result equals `self`."""
         text = f"{error.param or ''} {error.message}"
         no_path = status in (404, 405, 501) and not error.param
         if protocol == "responses" and (no_path or _NO_ENDPOINT.search(text)):
@@ -60,7 +68,7 @@ class Habits:
         if error.kind != "invalid_request":
             return self
         unsupported = _UNSUPPORTED.search(text)
-        fields = (*_OPTIONAL, *(_OTHER_NAME if protocol == "chat" else ()))
+        fields = (*_OPTIONAL, *(_CHAT_ONLY if protocol == "chat" else ()))
         named = {name for name in fields if name in sent and re.search(rf"\b{name}\b", text)}
         if named and unsupported:
             return replace(self, refused_fields=self.refused_fields | named)

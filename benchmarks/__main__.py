@@ -6,7 +6,17 @@ python -m benchmarks [NAME ...]
 import subprocess
 import sys
 
-NAMES = ("endpoint", "agent", "chapters", "sandbox", "react", "context", "startup", "stress")
+NAMES = (
+    "endpoint",
+    "agent",
+    "chapters",
+    "sandbox",
+    "react",
+    "context",
+    "traces",
+    "startup",
+    "stress",
+)
 
 
 def main(names: list[str]) -> int:

@@ -14,6 +14,7 @@ from course_lib.endpoint.offline import is_mock_only
 from course_lib.endpoint.route import Fault, MockRoute, Route
 from course_lib.endpoint.server import Server
 from course_lib.mock import Planner, Replay, Script
+from course_lib.saving import remember_key
 from course_lib.trace import Trace
 
 if TYPE_CHECKING:
@@ -116,6 +117,13 @@ def model_identity(llm: Connection) -> str:
     return f"mock:{llm._route.mock_name}" if llm._route.mock_name else llm.model_name
 
 
+def conditions(llm: Connection) -> dict[str, object]:
+    """What shapes the replies, beside the model's name."""
+    route = llm._route
+    mock = route._model if isinstance(route, MockRoute) else None
+    return {"faults": route._faults, "context_window": route._context_window, "the mock": mock}
+
+
 def _keep_langsmith_off() -> None:
     """A variable left from another project must not upload a lesson, or break it.
 
@@ -173,6 +181,7 @@ def connect_live(
 ) -> Connection:
     from course_lib.endpoint.live.route import LiveRoute
 
+    remember_key(settings.key.value)
     trace = Trace()
     route = LiveRoute(settings, faults, trace, max_requests, context_window)
     return Connection(route, trace, settings.model)

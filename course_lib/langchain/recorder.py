@@ -9,16 +9,18 @@ from datetime import UTC, datetime
 from typing import Any
 from uuid import UUID
 
+from langchain_core.agents import AgentAction
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 from langchain_core.outputs import ChatGeneration, LLMResult
 
 from course_lib.conversation import Json
-from course_lib.langchain.payloads import error_text, payload_text
 from course_lib.langchain.store import VERSION, Event, Kind, Phase, Store
+from course_lib.saving import hide_keys
 
 _LOGGER = logging.getLogger("course_lib.langchain")
 _LOGGER.addHandler(logging.NullHandler())  # else errors go to stderr until logging is set up
+_MESSAGE_FIELDS = ("tool_calls", "invalid_tool_calls", "tool_call_id")
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,7 @@ class Recorder(BaseCallbackHandler):
             self._finish(run, "end", output)
 
     def on_chain_error(self, error: BaseException, **run: Any) -> None:
-        self._finish(run, "error", error_text(error))
+        self._finish(run, "error", _error_text(error))
 
     on_llm_error = on_tool_error = on_chain_error
 
@@ -124,7 +126,8 @@ class Recorder(BaseCallbackHandler):
     def _write(self, run: _OpenRun, phase: Phase, payload: object, *measures: Any) -> None:
         now = datetime.now(UTC).isoformat(timespec="milliseconds")
         ids = run.root_id, run.run_id, run.parent_id
-        event = Event(now, *ids, run.kind, phase, run.name, payload_text(payload), *measures)
+        text = hide_keys(_payload_text(payload))
+        event = Event(now, *ids, run.kind, phase, hide_keys(run.name), text, *measures)
         level = logging.ERROR if phase == "error" else logging.INFO
         if self._logger.isEnabledFor(level):
             # JSON in ASCII has no line break of any kind, and fits a file in any encoding.
@@ -135,3 +138,35 @@ class Recorder(BaseCallbackHandler):
 
 def _name(serialized: Json | None, run: Json) -> str:
     return str(run.get("name") or (serialized or {}).get("name") or "unnamed")
+
+
+def _payload_text(payload: object) -> str:
+    """A string stays as it is, and anything else becomes JSON where it can."""
+    if isinstance(payload, str):
+        return payload
+    try:
+        return json.dumps(payload, ensure_ascii=False, allow_nan=False, default=_plain)
+    except (TypeError, ValueError, RecursionError):
+        return _described(payload)
+
+
+def _error_text(error: BaseException) -> str:
+    return f"{type(error).__name__}: {_described(error)}".removesuffix(": ")
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, BaseMessage):
+        # A streamed reply has the type "AIMessageChunk".
+        role = getattr(value, "role", value.type.removesuffix("MessageChunk").lower())
+        extras = {name: held for name in _MESSAGE_FIELDS if (held := getattr(value, name, None))}
+        return {"role": role, "content": value.content} | extras
+    if isinstance(value, AgentAction):
+        return {"tool": value.tool, "tool_input": value.tool_input, "log": value.log}
+    return _described(value)
+
+
+def _described(value: object) -> str:
+    try:
+        return str(value)
+    except Exception:  # a broken __str__ must not cost the event
+        return f"<{type(value).__name__} that cannot be shown>"

@@ -10,6 +10,7 @@ from itertools import takewhile, zip_longest
 from typing import TypeAlias
 
 from course_lib.conversation import ProviderError, Reply, Request
+from course_lib.saving import hide_keys
 from course_lib.trace import Exchange, Trace
 
 # All that could change the reply to a request, as named parts in reading order.
@@ -88,7 +89,8 @@ def _playable(trace: Trace) -> dict[int, tuple[Outline, Exchange]]:
 
 
 def _outline(request: Request) -> Outline:
-    return tuple(_parts(request))
+    # The file has no keys in it, so a request is compared as it would have been saved.
+    return tuple((name, hide_keys(text)) for name, text in _parts(request))
 
 
 def _parts(request: Request) -> Iterator[tuple[str, str]]:

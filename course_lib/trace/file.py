@@ -1,75 +1,134 @@
-"""A trace as JSON Lines: a header with the format's version, then an exchange on each line."""
+"""A trace as JSON Lines: a header with the format's version, then an exchange on each line.
+
+A line is written against an earlier one, its base, so that the file holds each message once. Where
+the base has a list or a string, `{"keep": n, "add": rest}` stands for its first n items or
+characters, and then `rest`. Everything else stands for itself.
+"""
 
 import json
-import os
-import re
-import secrets
 from collections.abc import Iterator, Sequence
-from pathlib import Path
+from dataclasses import dataclass, fields, is_dataclass, replace
+from functools import cache
+from typing import Any
 
-from course_lib.conversation import Json
+from course_lib.conversation import Json, Message, ToolSpec
 from course_lib.nesting import is_deeper_than
-from course_lib.trace.codec import Decoder, Encoder
-from course_lib.trace.delta import expand, shorten
+from course_lib.saving import hide_keys, replace_file
+from course_lib.text_file import FilePath, read_text
 from course_lib.trace.exchange import Exchange
-from course_lib.trace.steps import read_steps
+from course_lib.trace.sharing import same_json
+from course_lib.trace.steps import common_length, read_steps
 
 FORMAT = "agent-loop-trace"
 VERSION = 1
 MAX_DEPTH = 250  # a request may be 100 deep, and "keep" can double that
+SHORTEST_KEPT_TEXT = 80
 
 _TOO_DEEP = f"nested too deeply: a trace holds at most {MAX_DEPTH} levels."
-_LINE_END = re.compile(r"\r*\n|\r")  # not splitlines(), which also splits inside JSON strings
-# Headers are never recorded, but a key can be pasted into a prompt, or quoted in an error.
-_API_KEY = re.compile(r"(?:(?<![\w-])|(?<=\\[nrt]))sk-([\w-]{20,})", re.ASCII)
 
 
-def write_file(path: str | os.PathLike[str], exchanges: Sequence[Exchange]) -> None:
-    target = Path(path).expanduser().resolve()
-    if target.is_dir():
-        raise IsADirectoryError(f"{path} is a folder. Name a file, such as run.jsonl.")
-    try:
-        _replace_whole(target, exchanges)
-    except OSError as error:  # its own message names the draft, which the user never asked for
-        message = f"Cannot save {path} ({error.strerror or error}). Choose another place."
-        raise OSError(error.errno, message) from None
-
-
-def _replace_whole(target: Path, exchanges: Sequence[Exchange]) -> None:
-    if not target.parent.exists():
-        target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".{secrets.token_hex(8)}.part")
-    try:
-        # Half a surrogate pair has no UTF-8 form; backslashreplace writes its JSON escape.
-        with draft.open("x", encoding="utf-8", errors="backslashreplace", newline="\n") as file:
-            for record in _records(exchanges):
-                line = json.dumps(record, ensure_ascii=False, default=repr)
-                # The mask is as long as the key, so later lines still count characters right.
-                file.write(_API_KEY.sub(lambda key: "sk-" + "*" * len(key[1]), line) + "\n")
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
+def write_file(path: FilePath, exchanges: Sequence[Exchange]) -> None:
+    lines = (json.dumps(r, ensure_ascii=False, default=repr) for r in _records(exchanges))
+    # A hidden key is as long as the key, so later lines still count characters right.
+    replace_file(path, (hide_keys(line) + "\n" for line in lines))
 
 
 def _records(exchanges: Sequence[Exchange]) -> Iterator[Json]:
     yield {"format": FORMAT, "version": VERSION, "exchanges": len(exchanges)}
-    encoder = Encoder()
+    encoded: dict[int, Json] = {}
     written: list[Json] = [{}]  # by number; 0 is the base of an exchange that builds on none
     for step in read_steps(exchanges):
         base = step.previous.number if step.previous else step.number - 1
-        written.append(encoder.encode(step.exchange))
+        written.append(_encode(step.exchange, encoded))
         yield {"number": step.number, "base": base, **shorten(written[-1], written[base])}
 
 
-def read_file(path: str | os.PathLike[str]) -> list[Exchange]:
-    lines = _lines(path)
+def _encode(value: Any, done: dict[int, Json]) -> Any:
+    """Plain JSON values, less the fields that hold their default. What is shared stays shared."""
+    if id(value) in done:
+        return done[id(value)]
+    if isinstance(value, tuple):
+        return [_encode(item, done) for item in value]
+    if not is_dataclass(value):
+        return value
+    pairs = ((field, getattr(value, field.name)) for field in fields(value))
+    done[id(value)] = {f.name: _encode(item, done) for f, item in pairs if item != f.default}
+    return done[id(value)]
+
+
+def shorten(new: Any, old: Any) -> Any:
+    if isinstance(new, dict) and isinstance(old, dict):
+        return {key: shorten(value, old.get(key)) for key, value in new.items()}
+    if isinstance(new, dict) and isinstance(old, list | str):
+        return {"keep": 0, "add": new}  # bare, it would be read as one of these
+    if isinstance(new, list) and isinstance(old, list):
+        both = min(len(new), len(old))
+        keep = next((at for at in range(both) if not same_json(new[at], old[at])), both)
+        rest = [*map(shorten, new[keep:], old[keep:]), *new[both:]]
+        return {"keep": keep, "add": rest} if keep else rest
+    if isinstance(new, str) and isinstance(old, str):
+        keep = common_length(old, new)
+        if keep < len(new):
+            keep = new.rfind(" ", 0, keep) + 1  # never inside a word, which might be an API key
+        if keep >= SHORTEST_KEPT_TEXT:
+            return {"keep": keep, "add": new[keep:]}
+    return new
+
+
+def expand(short: Any, old: Any) -> Any:
+    """Undo `shorten`. Raises ValueError where `short` does not fit `old`."""
+    if isinstance(short, dict) and isinstance(old, dict):
+        return {key: expand(value, old.get(key)) for key, value in short.items()}
+    if isinstance(short, list) and isinstance(old, list):
+        return [*map(expand, short, old), *short[len(old) :]]
+    if not (isinstance(short, dict) and isinstance(old, list | str)):
+        return short
+    match short:
+        case {"keep": 0, "add": dict(whole)}:
+            return whole
+        case {"keep": int(keep), "add": rest} if type(rest) is type(old) and 0 <= keep <= len(old):
+            return old[:keep] + expand(rest, old[keep:])
+    raise ValueError('a "keep" does not fit the exchange that it builds on')
+
+
+@dataclass(frozen=True)
+class _Prefix:
+    """The start of a list that only grows, so that a line need not copy the history before it."""
+
+    items: list[Any]
+    length: int
+
+    def extended(self, keep: int, rest: Sequence[Any]) -> "_Prefix":
+        items = self.items if keep == len(self.items) else self.items[:keep]
+        items += rest
+        return _Prefix(items, len(items))
+
+    def tail(self, start: int = 0) -> list[Any]:
+        return self.items[start : self.length]
+
+
+@dataclass(frozen=True)
+class SavedExchange:
+    """A line that has been read and checked. Its history is copied out only by `build`."""
+
+    data: Json  # the line, expanded
+    without_history: Exchange
+    lists: dict[str, _Prefix]  # the request's messages and tools
+
+    def build(self) -> Exchange:
+        request = self.without_history.request
+        lists: Json = {name: tuple(prefix.tail()) for name, prefix in self.lists.items()}
+        raw = _with_whole_lists(self.data.get("raw_request"))
+        request = request and replace(request, **lists)
+        return replace(self.without_history, request=request, raw_request=raw)
+
+
+def read_file(path: FilePath) -> list[SavedExchange]:
+    # Not splitlines(), which also splits inside JSON strings.
+    lines = [(n, line) for n, line in enumerate(read_text(path).split("\n"), 1) if line.strip()]
     if not lines:
         raise ValueError(f"{path} is empty, so it is no trace. Trace.save writes one.")
-    decoder = Decoder()
-    read: list[Json] = [{}]
-    exchanges: list[Exchange] = []
+    exchanges: list[SavedExchange] = []
     expected = None
     for line_number, line in lines:
         try:
@@ -77,8 +136,8 @@ def read_file(path: str | os.PathLike[str]) -> list[Exchange]:
             if expected is None:
                 expected = _check_header(record)
                 continue
-            read.append(_expand_record(record, read))
-            exchanges.append(decoder.decode(read[-1]))
+            base = _take_base(record, len(exchanges) + 1)
+            exchanges.append(_read_line(record, exchanges[base - 1] if base else None))
         except (ValueError, RecursionError) as error:
             problem = _TOO_DEEP if isinstance(error, RecursionError) else error
             raise ValueError(f"{path}, line {line_number}: {problem}") from None
@@ -88,19 +147,6 @@ def read_file(path: str | os.PathLike[str]) -> list[Exchange]:
             f' first line says "exchanges": {expected}. Copy it again, or correct that count.'
         )
     return exchanges
-
-
-def _lines(path: str | os.PathLike[str]) -> list[tuple[int, str]]:
-    data = Path(path).expanduser().read_bytes()
-    try:
-        text = data.decode(json.detect_encoding(data))
-    except UnicodeDecodeError as error:
-        before = error.object[: error.start].decode(error.encoding, "replace")
-        raise ValueError(
-            f"{path}, line {len(_LINE_END.split(before))}: this is not {error.encoding.upper()}"
-            " text. Save the file as UTF-8."
-        ) from None
-    return [(number, line) for number, line in enumerate(_LINE_END.split(text), 1) if line.strip()]
 
 
 def _parse(line: str) -> Json:
@@ -133,14 +179,75 @@ def _check_header(header: Json) -> int:
     raise ValueError('the header needs whole numbers for "version" (from 1) and "exchanges".')
 
 
-def _expand_record(record: Json, read: list[Json]) -> Json:
+def _take_base(record: Json, expected: int) -> int:
     number, base = record.pop("number", None), record.pop("base", None)
-    if number != len(read):
+    if number != expected:
         raise ValueError(
-            f'expected "number": {len(read)}, found {json.dumps(number)[:40]}.'
+            f'expected "number": {expected}, found {json.dumps(number)[:40]}.'
             " A line is missing, repeated or out of order."
         )
-    if not (isinstance(base, int) and 0 <= base < len(read)):
+    if not (isinstance(base, int) and 0 <= base < expected):
         raise ValueError('"base" must be the number of an earlier exchange, or 0.')
-    data: Json = expand(record, read[base])
-    return data
+    return base
+
+
+def _read_line(record: Json, base: SavedExchange | None) -> SavedExchange:
+    """The work is that of the line itself: what it keeps of `base` is not looked at again."""
+    data: Json = {}
+    for name, short in record.items():
+        old = base.data.get(name) if base else None
+        if name in ("request", "raw_request") and type(short) is type(old) is dict:
+            data[name] = {key: _expand_field(value, old.get(key)) for key, value in short.items()}
+        else:
+            data[name] = expand(short, old)
+    request, lists = data.get("request"), {}
+    for name, kind in (("messages", Message), ("tools", ToolSpec)):
+        items = request.get(name) if isinstance(request, dict) else None
+        if isinstance(items, list):
+            lists[name] = _Prefix([], 0).extended(0, _validate(name, kind, items))
+        elif isinstance(items, _Prefix) and base:
+            keep = record["request"][name]["keep"]
+            lists[name] = base.lists[name].extended(keep, _validate(name, kind, items.tail(keep)))
+    if isinstance(request, dict):
+        request = _with_whole_lists(request | dict.fromkeys(lists, ()))
+    rest = data | {"raw_request": None} | ({"request": request} if "request" in data else {})
+    return SavedExchange(data, _validate("exchange", Exchange, [rest])[0], lists)
+
+
+def _expand_field(short: Any, old: Any) -> Any:
+    """As `expand`, but a list that builds on another is a _Prefix."""
+    if isinstance(old, list):
+        old = _Prefix(list(old), len(old))
+    if not isinstance(old, _Prefix):
+        return expand(short, old)
+    match short:
+        case {"keep": int(keep), "add": list(rest)} if 0 <= keep <= old.length:
+            return old.extended(keep, expand(rest, old.tail(keep)))
+    return expand(short, old.tail())
+
+
+def _with_whole_lists(body: Any) -> Any:
+    if not isinstance(body, dict):
+        return body
+    return {key: item.tail() if isinstance(item, _Prefix) else item for key, item in body.items()}
+
+
+def _validate(name: str, kind: type, items: list[Any]) -> list[Any]:
+    """Raises ValueError, naming the field, for data of the wrong shape."""
+    from pydantic import ValidationError
+
+    try:
+        return list(_adapter(kind).validate_python(items))
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, (name, *first["loc"][1:])))
+        unknown = first["type"] == "unexpected_keyword_argument"
+        raise ValueError(f"{place}: {'Unknown field' if unknown else first['msg']}") from None
+
+
+@cache
+def _adapter(kind: Any) -> Any:
+    from pydantic import ConfigDict, TypeAdapter
+
+    # A field that is not known is damage: ignoring it would lose what it held.
+    return TypeAdapter(list[kind], config=ConfigDict(extra="forbid"))

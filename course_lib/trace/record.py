@@ -1,15 +1,15 @@
 """The record of a run: every request, and what came back."""
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from typing import overload
 
 from course_lib.conversation import ToolCall, Usage
+from course_lib.text_file import FilePath
 from course_lib.trace.display import as_html, as_text
 from course_lib.trace.exchange import Exchange
-from course_lib.trace.file import read_file, write_file
+from course_lib.trace.file import SavedExchange, read_file, write_file
 from course_lib.trace.sharing import share
-from course_lib.trace.steps import Step, read_steps
+from course_lib.trace.steps import OPEN_CONVERSATIONS, Step, read_steps
 from course_lib.trace.table import table_rows, total_row
 
 EMPTY = "No requests yet."
@@ -19,20 +19,22 @@ class Trace(Sequence[Exchange]):
     """The exchanges of one connection, in order. It displays itself, and so does a slice."""
 
     def __init__(self, exchanges: Iterable[Exchange] = ()) -> None:
-        self._exchanges = list(exchanges)
+        self._exchanges: list[Exchange | SavedExchange] = list(exchanges)
         if not all(isinstance(exchange, Exchange) for exchange in self._exchanges):
             raise TypeError("A Trace is made of exchanges. To read a file, use Trace.load(path).")
         # A slice remembers the whole, to keep its numbers and to show only what is new.
         self._window: range | None = None
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: FilePath) -> None:
         """Write a JSON Lines file. One that is already there is replaced whole, or not at all."""
         write_file(path, list(self))
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "Trace":
+    def load(cls, path: FilePath) -> "Trace":
         """Read a saved trace. A damaged file raises a ValueError that names the line."""
-        return cls(read_file(path))
+        trace = cls()
+        trace._exchanges += read_file(path)
+        return trace
 
     @property
     def usage(self) -> Usage:
@@ -48,7 +50,7 @@ class Trace(Sequence[Exchange]):
         return len(self._positions())
 
     def __iter__(self) -> Iterator[Exchange]:
-        return (self._exchanges[position] for position in self._positions())
+        return map(self._at, self._positions())
 
     @overload
     def __getitem__(self, index: int) -> Exchange: ...
@@ -61,7 +63,7 @@ class Trace(Sequence[Exchange]):
             part._exchanges, part._window = self._exchanges, positions[index]
             return part
         try:
-            return self._exchanges[positions[index]]
+            return self._at(positions[index])
         except IndexError:
             raise IndexError(f"No trace[{index}]: its length is {len(positions)}.") from None
 
@@ -78,6 +80,12 @@ class Trace(Sequence[Exchange]):
         steps = steps_of(self)
         return as_html(table_rows(steps), total_row(steps)) if steps else f"<i>{EMPTY}</i>"
 
+    def _at(self, position: int) -> Exchange:
+        exchange = self._exchanges[position]
+        if isinstance(exchange, SavedExchange):
+            exchange = self._exchanges[position] = exchange.build()
+        return exchange
+
     def _positions(self) -> range:
         return range(len(self._exchanges)) if self._window is None else self._window
 
@@ -87,11 +95,12 @@ def add_exchange(trace: Trace, exchange: Exchange) -> None:
     if trace._window is not None:
         raise TypeError("A slice of a trace cannot record. Use Trace(the_slice) for a copy.")
     # No lock: append is atomic, and sharing with a slightly older list is still right.
-    trace._exchanges.append(share(exchange, trace._exchanges))
+    recent = map(trace._at, trace._positions()[-OPEN_CONVERSATIONS:])
+    trace._exchanges.append(share(exchange, list(recent)))
 
 
 def steps_of(trace: Trace) -> list[Step]:
     """A trace's exchanges with their numbers and what is new in each, for a slice too."""
     positions = trace._positions()
-    steps = list(read_steps(trace._exchanges[: max(positions, default=-1) + 1]))
+    steps = list(read_steps(map(trace._at, range(max(positions, default=-1) + 1))))
     return [steps[position] for position in positions]

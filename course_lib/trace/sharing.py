@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 
 from course_lib.conversation import Message, ToolSpec
 from course_lib.trace.exchange import Exchange
-from course_lib.trace.steps import OPEN_CONVERSATIONS
 
 T = TypeVar("T")
 
@@ -15,7 +14,7 @@ T = TypeVar("T")
 def share(exchange: Exchange, earlier: Sequence[Exchange]) -> Exchange:
     """An equal exchange, built from an earlier one's objects wherever it repeats them."""
     request, raw = exchange.request, exchange.raw_request
-    recent = [(old.request, old.raw_request) for old in earlier[-OPEN_CONVERSATIONS:]]
+    recent = [(old.request, old.raw_request) for old in earlier]
     candidates = [(old, old_raw) for old, old_raw in reversed(recent) if old is not None]
     if request is None or not candidates:
         return exchange

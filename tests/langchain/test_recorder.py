@@ -201,6 +201,14 @@ def test_any_text_is_one_line_and_one_row(path, caplog, text, stored):
     }
 
 
+def test_a_key_reaches_neither_the_log_nor_the_file(path, caplog):
+    with caplog.at_level(logging.INFO, "mine"):
+        config = recording(path, logger=logging.getLogger("mine"))
+        returning({"env": f"KEY\nsk-ant-{'Ab1' * 20}"}).invoke({}, config)
+    for text in (caplog.messages[-1], read_events(path)[-1].text):
+        assert "sk-****" in text and "Ab1" not in text
+
+
 class Unprintable:
     def __str__(self):
         raise RuntimeError

@@ -109,3 +109,9 @@ def test_a_recording_of_nothing_is_refused(recorded):
 def test_a_trace_in_place_of_its_file_gets_advice():
     with pytest.raises(TypeError, match=r"trace\.save\(path\)"):
         Replay(connect(Planner()).trace)
+
+
+def test_a_run_with_a_key_in_its_prompt_can_be_replayed(tmp_path):
+    request = Request((Message("user", f"Is sk-ant-{'Ab1' * 20} valid?"),))
+    Trace([Exchange("chat", request, Reply("No."))]).save(tmp_path / "run.jsonl")
+    assert Replay(tmp_path / "run.jsonl")(request).text == "No."

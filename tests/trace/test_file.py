@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from course_lib.conversation import Message, Reply, Request, ToolCall, Usage
-from course_lib.trace import Exchange, Trace
-from course_lib.trace.delta import expand, shorten
+from course_lib.trace import Exchange, Trace, file
+from course_lib.trace.file import expand, shorten
 from course_lib.trace.record import add_exchange
 
 SAMPLE = Path(__file__).with_name("version-1.jsonl")  # never regenerate it
@@ -171,3 +171,28 @@ def test_a_file_that_was_cut_short_or_is_not_text(path):
         load(path, TEXT.encode("gbk"))
     with pytest.raises(ValueError, match="is empty"):
         load(path, "\n")
+
+
+def test_loading_validates_each_message_once(run_of, path, monkeypatch):
+    run_of(40).save(path)
+    validate, counts = file._validate, []
+
+    def counting(name, kind, items):
+        counts.append(len(items) if name == "messages" else 0)
+        return validate(name, kind, items)
+
+    monkeypatch.setattr(file, "_validate", counting)
+    longest = Trace.load(path)[-1].request.messages
+    assert sum(counts) == len(longest) > 70
+
+
+@settings(derandomize=True, max_examples=100, deadline=None, database=None)
+@given(st.lists(st.lists(st.sampled_from("ab"), max_size=4), max_size=8))
+def test_histories_that_branch_and_shrink_do_not_mix(tmp_path_factory, histories):
+    def exchange(texts):
+        request = Request(tuple(Message("user", text) for text in texts), stop=tuple(texts))
+        return Exchange("chat", request, Reply("r"), raw_request={"input": texts})
+
+    trace, path = Trace(map(exchange, histories)), tmp_path_factory.getbasetemp() / "branches"
+    trace.save(path)
+    assert everything(Trace.load(path)) == everything(trace)

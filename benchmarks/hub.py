@@ -1,6 +1,7 @@
 """A class on a real JupyterHub on loopback: time and memory per learner, and that none mix.
 
     python -m benchmarks.hub --learners 30
+    python -m benchmarks.hub --learners 2 --tls    over HTTPS, with a self-signed certificate
 
 Linux only. It runs hub/jupyterhub_config.py, except that a token replaces the log-in and the
 simple spawner replaces Unix accounts. JupyterHub goes into a virtual environment of its own.
@@ -13,6 +14,7 @@ import os
 import secrets
 import shutil
 import socket
+import ssl
 import statistics
 import subprocess
 import sys
@@ -31,13 +33,16 @@ from websockets.sync.client import connect
 
 ROOT = Path(__file__).resolve().parents[1]
 PATIENCE = 900
+SELF_SIGNED = (
+    "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=hub -addext subjectAltName=IP:127.0.0.1"
+)
 CONFIG = """
 load_subconfig({shipped!r})
 c.JupyterHub.authenticator_class = "null"
 c.JupyterHub.spawner_class = "simple"
 c.SimpleLocalProcessSpawner.home_dir_template = {homes!r}
 c.Spawner.args = [*c.Spawner.args, "--allow-root"]
-c.JupyterHub.bind_url = "http://127.0.0.1:{ports[0]}"
+c.JupyterHub.bind_url = "{url}"
 c.JupyterHub.hub_port = {ports[1]}
 c.ConfigurableHTTPProxy.api_url = "http://127.0.0.1:{ports[2]}"
 c.JupyterHub.services = [dict(name="benchmark", api_token={token!r})]
@@ -100,12 +105,14 @@ class Hub:
     http: requests.Session
     process: psutil.Popen
     folder: Path
+    tls: ssl.SSLContext | None
 
     def start_server(self, learner: Learner) -> None:
         user = f"{self.url}/hub/api/users/{learner.name}"
         call(self.http, "POST", user)
         token = call(self.http, "POST", f"{user}/tokens")["token"]
         learner.http.headers["Authorization"] = f"token {token}"
+        learner.http.verify = self.http.verify
         # The hub answers 429 while too many others are starting.
         wait_for("a turn to start", lambda: call(self.http, "POST", f"{user}/server") is None)
 
@@ -122,7 +129,7 @@ class Hub:
         headers = {"Authorization": learner.http.headers["Authorization"]}
         options = {"proxy": None, "open_timeout": PATIENCE, "max_size": None, "ping_interval": None}
         printed = ""
-        with connect(url, additional_headers=headers, **options) as channel:
+        with connect(url, additional_headers=headers, ssl=self.tls, **options) as channel:
             for code in cells:
                 asked = uuid.uuid4().hex
                 header = {"msg_id": asked, "msg_type": "execute_request", "version": "5.3"}
@@ -155,24 +162,35 @@ class Hub:
 
 
 @contextlib.contextmanager
-def running_hub(venv: Path) -> Iterator[Hub]:
+def running_hub(venv: Path, tls: bool) -> Iterator[Hub]:
     with contextlib.ExitStack() as stack:
         free = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(3)]
         ports = [server.getsockname()[1] for server in free]
     folder, token = Path(tempfile.mkdtemp(prefix="course-hub-")).resolve(), secrets.token_hex(16)
     shipped, homes = ROOT / "hub" / "jupyterhub_config.py", folder / "homes" / "{username}"
-    config = CONFIG.format(shipped=str(shipped), homes=str(homes), ports=ports, token=token)
+    url = f"{'https' if tls else 'http'}://127.0.0.1:{ports[0]}"
+    config = CONFIG.format(
+        shipped=str(shipped), homes=str(homes), url=url, ports=ports, token=token
+    )
+    environment = {"PATH": f"{venv / 'bin'}:{os.defpath}", "HOME": str(folder), "LANG": "C.UTF-8"}
+    certificate, key = str(folder / "certificate.pem"), str(folder / "key.pem")
+    if tls:
+        make = [*SELF_SIGNED.split(), "-out", certificate, "-keyout", key]
+        subprocess.run(make, check=True, capture_output=True)
+        environment |= {"COURSE_HUB_CERT": certificate, "COURSE_HUB_KEY": key}
     (folder / "config.py").write_text(config, encoding="utf-8")
     with (folder / "log").open("wb") as log:
         process = psutil.Popen(
             [venv / "bin" / "jupyterhub", "-f", "config.py"],
             cwd=folder,
-            env={"PATH": f"{venv / 'bin'}:{os.defpath}", "HOME": str(folder), "LANG": "C.UTF-8"},
+            env=environment,
             stdout=log,
             stderr=log,
             start_new_session=True,
         )
-    hub = Hub(f"http://127.0.0.1:{ports[0]}", requests.Session(), process, folder)
+    trust = ssl.create_default_context(cafile=certificate) if tls else None
+    hub = Hub(url, requests.Session(), process, folder, trust)
+    hub.http.verify = certificate if tls else True
     hub.http.headers["Authorization"] = f"token {token}"
     try:
         up = f"{hub.url}/hub/api/"
@@ -239,6 +257,7 @@ def main() -> int:
     parser.add_argument("--stagger", type=float, default=10, help="seconds between log-ins")
     parser.add_argument("--chapters", nargs="+", default=["01", "05"], metavar="NN")
     parser.add_argument("--venv", type=Path, help="keep JupyterHub here, for the next run")
+    parser.add_argument("--tls", action="store_true", help="serve HTTPS")
     options = parser.parse_args()
     names = {path.name[:2]: path.name for path in (ROOT / "notebooks").glob("*.ipynb")}
     if options.learners < 1 or not names.keys() >= set(options.chapters):
@@ -250,7 +269,7 @@ def main() -> int:
         venv = (options.venv or Path(scratch)).resolve()
         install(venv)
         # The hub goes first on the way out, which ends the learners' threads too.
-        with ThreadPoolExecutor(len(learners)) as pool, running_hub(venv) as hub:
+        with ThreadPoolExecutor(len(learners)) as pool, running_hub(venv, options.tls) as hub:
             started, futures = time.monotonic(), []
             while len(futures) < len(learners) or not all(future.done() for future in futures):
                 due = time.monotonic() - started >= len(futures) * options.stagger

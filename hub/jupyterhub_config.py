@@ -4,10 +4,17 @@ Run it as root, from a folder that only root can read. docs/hub.md has the steps
 """
 
 import os
+import ssl
 import sys
 from pathlib import Path
 
 c = get_config()  # noqa: F821
+here = Path(__file__).resolve().parent
+
+# Every learner can read the course, and so could read a key that lies in it.
+for settings in here.parent.glob(".env*"):
+    if settings.name != ".env.example" and settings.stat().st_mode & 0o044:
+        sys.exit(f"Learners could read {settings}. Move it away, or run: chmod 600 {settings}")
 
 # Members of this Unix group log in with their passwords. Nobody else does, and nobody is an admin.
 c.JupyterHub.authenticator_class = "pam"
@@ -18,6 +25,14 @@ c.PAMAuthenticator.allowed_groups = {os.environ.get("COURSE_HUB_GROUP") or "lear
 # Passwords never cross a network in the clear: without a certificate, loopback only.
 certificate, key = os.environ.get("COURSE_HUB_CERT"), os.environ.get("COURSE_HUB_KEY")
 if certificate and key:
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(certificate, key, password="")
+    except OSError as error:
+        sys.exit(
+            f"Cannot use the certificate {certificate} with the key {key} ({error}). They must be "
+            "PEM files that belong together, and the key must have no passphrase."
+        )
+    c.ConfigurableHTTPProxy.command = [sys.executable, str(here / "tls_proxy.py")]
     c.JupyterHub.ssl_cert, c.JupyterHub.ssl_key = certificate, key
     c.JupyterHub.bind_url = "https://:443"
 elif certificate or key:
@@ -29,7 +44,7 @@ c.JupyterHub.hub_ip = "127.0.0.1"
 # Each server runs under its learner's own account.
 c.JupyterHub.spawner_class = "localprocess"
 c.Spawner.ip = "127.0.0.1"
-c.Spawner.cmd = [sys.executable, str(Path(__file__).resolve().with_name("start_server.py"))]
+c.Spawner.cmd = [sys.executable, str(here / "start_server.py")]
 c.Spawner.default_url = "/lab/tree/work/00_start_here.ipynb"
 c.Spawner.disable_user_config = True
 c.Spawner.args = [

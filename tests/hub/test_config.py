@@ -2,24 +2,41 @@
 
 import json
 import os
+import shutil
+import socket
+import ssl
 import subprocess
 import sys
 from pathlib import Path
 
+import httpx2
 import pytest
 from jupyter_server.services.kernels.kernelmanager import MappingKernelManager
 from jupyterlab.labapp import LabApp
 from traitlets.config.loader import KVArgParseConfigLoader, PyFileConfigLoader
 
 HUB = Path(__file__).resolve().parents[2] / "hub"
+# Stands in for the routing, and answers with the headers that it was told to add.
+ROUTER = """
+import logging, tornado.web
+class PythonProxy:
+    def __init__(self, options):
+        class Handler(tornado.web.RequestHandler):
+            def get(self):
+                self.write(options["custom_headers"])
+        self.log = logging.getLogger()
+        self.proxy_app = self.api_app = tornado.web.Application([("/", Handler)])
+"""
 
 
 @pytest.fixture
-def load(monkeypatch):
+def load(monkeypatch, tmp_path):
+    hub = shutil.copytree(HUB, tmp_path / "course" / "hub")  # away from a developer's .env
+
     def load(**variables):
         for name in ("CERT", "KEY", "GROUP"):
             monkeypatch.setenv(f"COURSE_HUB_{name}", variables.get(name, ""))
-        return PyFileConfigLoader("jupyterhub_config.py", str(HUB)).load_config()
+        return PyFileConfigLoader("jupyterhub_config.py", str(hub)).load_config()
 
     return load
 
@@ -32,11 +49,56 @@ def test_only_the_class_gets_in_and_each_has_an_account(load):
     assert config.PAMAuthenticator.allowed_groups == {"spring"}
 
 
-def test_it_leaves_loopback_only_with_a_certificate(load):
+@pytest.fixture
+def certificate(tmp_path):
+    if not shutil.which("openssl"):
+        pytest.skip("needs openssl")
+    files = {"CERT": str(tmp_path / "certificate.pem"), "KEY": str(tmp_path / "key.pem")}
+    make = "req -x509 -newkey rsa:2048 -nodes -subj /CN=hub -addext subjectAltName=IP:127.0.0.1"
+    command = ["openssl", *make.split(), "-out", files["CERT"], "-keyout", files["KEY"]]
+    subprocess.run(command, check=True, capture_output=True)
+    return files
+
+
+def test_it_leaves_loopback_only_with_a_certificate(load, certificate):
     assert load().JupyterHub.bind_url.startswith("http://127.0.0.1:")
-    assert load(CERT="a.pem", KEY="a.key").JupyterHub.bind_url.startswith("https://")
+    assert load(**certificate).JupyterHub.bind_url.startswith("https://")
     with pytest.raises(SystemExit, match="both"):
         load(CERT="a.pem")
+    with pytest.raises(SystemExit, match="belong together"):
+        load(CERT=certificate["CERT"], KEY=certificate["CERT"])
+
+
+def test_with_a_certificate_the_proxy_speaks_tls(load, certificate, tmp_path):
+    package = tmp_path / "configurable_http_proxy"
+    package.mkdir()
+    (package / "__init__.py").touch()
+    (package / "configproxy.py").write_text(ROUTER, encoding="utf-8")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    options = f"--ip 127.0.0.1 --port {port} --api-ip 127.0.0.1 --api-port 0 --log-level info"
+    command = [*load(**certificate).ConfigurableHTTPProxy.command, *options.split()]
+    command += ["--error-target", "", "--ssl-cert", certificate["CERT"]]
+    environment = os.environ | {"PYTHONPATH": str(tmp_path), "CONFIGPROXY_AUTH_TOKEN": "dummy"}
+    trust = ssl.create_default_context(cafile=certificate["CERT"])
+    transport = httpx2.HTTPTransport(verify=trust, retries=7)
+    with subprocess.Popen([*command, "--ssl-key", certificate["KEY"]], env=environment) as proxy:
+        try:
+            with httpx2.Client(transport=transport, trust_env=False) as client:
+                assert client.get(f"https://127.0.0.1:{port}").json()["X-Scheme"] == "https"
+        finally:
+            proxy.kill()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the hub runs on Linux")
+def test_it_does_not_start_while_learners_could_read_a_key(tmp_path):
+    shutil.copytree(HUB, tmp_path / "hub")
+    loader = PyFileConfigLoader("jupyterhub_config.py", str(tmp_path / "hub"))
+    (tmp_path / ".env").touch(mode=0o600)
+    loader.load_config()
+    (tmp_path / ".env").chmod(0o644)
+    with pytest.raises(SystemExit, match="Learners could read"):
+        loader.load_config()
 
 
 def test_the_installed_server_knows_every_option(load):

@@ -16,21 +16,31 @@ from course_lib.sandbox.result import Limits
 LABEL = "agent-loop-course.sandbox"
 MAX_PROCESSES = 64
 WORKER_BYTES = 64 * 2**20  # on top of the program's memory, for the worker and the files
-SCRATCH = "rw,noexec,nosuid,nodev,size=16m,nr_inodes=4096,mode=1777"
+SCRATCH = "rw,noexec,nosuid,nodev,size=16m,mode=1777"
+MAX_FILES = 4096
+# Unless told, Podman asks for more open files and processes than some hosts allow.
+ULIMITS = {"core": 0, "nofile": 1024, "nproc": 4096}
+# Podman hands its own on, with any password in them.
+PROXIES = ("http_proxy", "https_proxy", "ftp_proxy", "no_proxy")
+NO_PROXIES = {spelling: "" for name in PROXIES for spelling in (name, name.upper())}
 ABANDONED_SECONDS = 600
 REMOVAL_SECONDS = 15
 DOCKER_FRAME = struct.Struct(">BxxxI")
 DOCKER_STDOUT = 1
 
 
-def confinement(limits: Limits) -> dict[str, Any]:
+def confinement(limits: Limits, *, podman: bool = False) -> dict[str, Any]:
+    # Podman refuses this option. There the memory limit bounds the number of files.
+    scratch = SCRATCH if podman else f"{SCRATCH},nr_inodes={MAX_FILES}"
     return {
         "network_mode": "none",
         # Or a loopback port that one run used would stay taken for a minute.
         "sysctls": {"net.ipv4.tcp_max_tw_buckets": "0"},
         "read_only": True,
         # The folders belong to root, so a program cannot change their modes for the next one.
-        "tmpfs": {"/work": SCRATCH, "/tmp": SCRATCH, "/dev/shm": SCRATCH, "/dev/mqueue": "ro"},
+        "tmpfs": {"/work": scratch, "/tmp": scratch, "/dev/shm": scratch, "/dev/mqueue": "ro"}
+        # Podman would make these writable, and one run could leave a file for the next.
+        | (dict.fromkeys(("/run", "/var/tmp"), "ro") if podman else {}),
         "ipc_mode": "private",
         "cap_drop": ["ALL"],
         "security_opt": ["no-new-privileges"],
@@ -38,7 +48,7 @@ def confinement(limits: Limits) -> dict[str, Any]:
         "memswap_limit": limits.memory_bytes + WORKER_BYTES,
         "nano_cpus": 10**9,
         "pids_limit": MAX_PROCESSES,
-        "ulimits": [{"Name": "core", "Soft": 0, "Hard": 0}],
+        "ulimits": [{"Name": name, "Soft": most, "Hard": most} for name, most in ULIMITS.items()],
         "init": False,  # the worker relies on being process 1
         "log_config": {"type": "none"},
         "auto_remove": True,
@@ -54,6 +64,9 @@ def launch_container(limits: Limits) -> AbstractContextManager[Pipe]:
 def running_container(image: str, limits: Limits) -> Iterator[Pipe]:
     with closing(connect()) as api:
         remove_abandoned(api)
+        podman = any("Podman" in part["Name"] for part in api.version().get("Components", []))
+        if podman:
+            require_cgroups(api.info())
         name = f"course-sandbox-{uuid.uuid4().hex[:12]}"
         try:
             # When our end of stdin closes, for whatever reason, the worker exits and Docker
@@ -64,9 +77,9 @@ def running_container(image: str, limits: Limits) -> Iterator[Pipe]:
                 name=name,
                 stdin_open=True,
                 labels=[LABEL],
-                environment={"HOME": "/work"},
+                environment={"HOME": "/work"} | (NO_PROXIES if podman else {}),
                 use_config_proxy=False,
-                host_config=api.create_host_config(**confinement(limits)),
+                host_config=api.create_host_config(**confinement(limits, podman=podman)),
             )
             require_limits(created.get("Warnings") or [])
             attached = api.attach_socket(name, {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1})
@@ -97,6 +110,13 @@ def require_limits(warnings: list[str]) -> None:
     """An engine that cannot enforce a limit only warns, and would run the container without it."""
     if discarded := [warning for warning in warnings if "discarded" in warning]:
         raise DockerProblem("unusable", f"Docker cannot enforce the limits: {' '.join(discarded)}")
+
+
+def require_cgroups(info: dict[str, Any]) -> None:
+    """Podman drops a limit without even a warning."""
+    rootless_v1 = info.get("Rootless") and info.get("CgroupVersion") == "1"
+    if rootless_v1 or not (info.get("MemoryLimit") and info.get("PidsLimit")):
+        raise DockerProblem("unusable", "Docker cannot enforce the limits: Podman needs cgroup v2.")
 
 
 @contextmanager

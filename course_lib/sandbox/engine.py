@@ -6,6 +6,7 @@ import os
 import shutil
 import sys
 import tarfile
+import warnings
 from contextlib import closing
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
@@ -53,7 +54,7 @@ def docker_status() -> DockerStatus:
                 return DockerStatus("ready", "Docker is running, and the sandbox image is built.")
             if not has_image(api, base_image()):
                 try:
-                    api.inspect_distribution(base_image())
+                    api.inspect_distribution(base_image(), auth_config=credentials())
                 except Exception as error:
                     raise base_image_problem(error) from error
             return DockerStatus("ready", "Docker is running. The image is built on first use.")
@@ -158,11 +159,30 @@ def ensure_image(api: Api) -> str:
     return tag
 
 
+def credentials() -> dict[str, str]:
+    """For the base image's registry. A public image needs none, so a broken helper is no error."""
+    from docker import auth, errors
+
+    with warnings.catch_warnings(action="ignore"):  # that the helper is missing
+        try:
+            registry = auth.resolve_repository_name(base_image())[0]
+            return dict(auth.load_config().resolve_authconfig(registry) or {})
+        except errors.DockerException:
+            return {}
+
+
+def failure_in(event: dict[str, Any]) -> str:
+    """Newer engines give `errorDetail` alone, and older ones may give only `error`."""
+    detail = event.get("errorDetail") or {}
+    return str(detail.get("message") or event.get("error") or detail or "").strip()
+
+
 def pull_base_image(api: Api) -> None:
     try:
-        for number, event in enumerate(api.pull(base_image(), stream=True, decode=True)):
-            if "error" in event:
-                raise OSError(event["error"])
+        events = api.pull(base_image(), auth_config=credentials(), stream=True, decode=True)
+        for number, event in enumerate(events):
+            if failure := failure_in(event):
+                raise OSError(failure)
             if number == 0:
                 report(f"Downloading {base_image()} for the sandbox. This happens once.")
             if event.get("status") in ("Download complete", "Pull complete"):
@@ -172,7 +192,12 @@ def pull_base_image(api: Api) -> None:
 
 
 def build_image(api: Api, tag: str) -> None:
+    from docker.auth import AuthConfig
+
     report("Building the sandbox image. This happens once.")
+    # The base image is here already. The client would ask every credential helper, fail on a
+    # missing one, and send the engine all passwords. It reloads an empty list, so give it a blank.
+    api._auth_configs = AuthConfig({"auths": {"none.invalid": {}}})
     context = io.BytesIO()
     with tarfile.open(fileobj=context, mode="w") as archive:
         for name, content in image_sources().items():
@@ -190,10 +215,10 @@ def build_image(api: Api, tag: str) -> None:
         decode=True,
     )
     for event in events:
-        if "error" in event:
+        if failure := failure_in(event):
             raise DockerProblem(
                 "unusable",
-                f"The sandbox image did not build: {event['error'].strip()}."
+                f"The sandbox image did not build: {failure}."
                 f" Is {base_image()} a Linux image with Python 3.11 or newer?",
             )
         if event.get("stream", "").lower().startswith("step "):

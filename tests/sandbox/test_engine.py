@@ -1,5 +1,6 @@
 """Finding the engine, building the image, and the diagnoses, against engines that tests set up."""
 
+import base64
 import hashlib
 import json
 import os
@@ -15,8 +16,9 @@ from pathlib import Path
 
 import pytest
 
-from course_lib.sandbox import Sandbox, SandboxError, engine, sources
+from course_lib.sandbox import Sandbox, SandboxError, container, engine, sources
 from course_lib.sandbox.engine import docker_status
+from course_lib.sandbox.result import Limits
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="These use Unix sockets.")
 
@@ -102,6 +104,54 @@ def test_base_image_unavailable(address, monkeypatch):
             assert_diagnosis("base image unavailable", "no route to the registry")
         finally:
             server.shutdown()
+
+
+@pytest.mark.parametrize("step", ["build", "create"])
+@pytest.mark.parametrize("failure", [{"error": "no room"}, {"errorDetail": {"message": "no room"}}])
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_a_failed_pull_or_build_is_told_despite_a_missing_credential_helper(
+    address, monkeypatch, step, failure
+):
+    sent = []
+
+    class Failing(EngineWithoutImages):
+        protocol_version = "HTTP/1.1"
+
+        def end_headers(self):
+            self.send_header("Connection", "close")
+            super().end_headers()
+
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            sent.append(base64.urlsafe_b64decode(self.headers.get("X-Registry-Config", "")))
+            line = json.dumps(failure if f"/{step}?" in self.path else {}).encode()
+            self.send_response(200)
+            self.send_header("Transfer-Encoding", "chunked")
+            self.end_headers()
+            self.wfile.write(b"%x\r\n%b\r\n0\r\n\r\n" % (len(line), line))
+
+    monkeypatch.setenv("DOCKER_CONFIG", str(address.parent))
+    login = {"other.invalid": {"auth": base64.b64encode(b"me:dummy-password").decode()}}
+    config = json.dumps({"credsStore": "absent", "auths": login})
+    (address.parent / "config.json").write_text(config, encoding="utf-8")
+    with socketserver.UnixStreamServer(str(address), Failing) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        try:
+            with pytest.raises(SandboxError, match=r"(build: |unavailable \()no room"):
+                Sandbox("docker")
+        finally:
+            server.shutdown()
+    assert b"dummy-password" not in b"".join(sent)
+
+
+def test_podman_gets_what_it_accepts_and_must_hold_the_limits():
+    folders = container.confinement(Limits(2**28, 1000), podman=True)["tmpfs"]
+    assert "nr_inodes" not in str(folders) and folders["/var/tmp"] == folders["/run"] == "ro"
+    able = {"MemoryLimit": True, "PidsLimit": True, "Rootless": True, "CgroupVersion": "2"}
+    container.require_cgroups(able)
+    for lack in ({"CgroupVersion": "1"}, {"MemoryLimit": False}):
+        with pytest.raises(SandboxError, match="cannot enforce"):
+            container.require_cgroups(able | lack)
 
 
 def test_auto_falls_back_and_says_why(address):

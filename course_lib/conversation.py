@@ -51,7 +51,7 @@ class ToolCall:
     def arguments_text(self) -> str:
         if isinstance(self.arguments, str):
             return self.arguments
-        return json.dumps(self.arguments, ensure_ascii=False)
+        return json.dumps(self.arguments, ensure_ascii=False, default=str)
 
 
 @dataclass(frozen=True)
@@ -158,6 +158,7 @@ class ProviderError(Exception):
         self.message = str(message)
         self.param = param
         self.retry_after = retry_after
+        self.should_retry: bool | None = None  # where the provider has said so
 
     def __str__(self) -> str:
         return self.message
@@ -165,6 +166,8 @@ class ProviderError(Exception):
     @property
     def transient(self) -> bool:
         """Whether the same request may succeed later."""
+        if self.should_retry is not None:
+            return self.should_retry
         return self.kind in ("rate_limit", "overloaded", "server", "connection")
 
 

@@ -1,20 +1,218 @@
-"""Running a learner's code that may never return, and may print for ever."""
+"""Running work that may never end: a model's request, a tool's call, a learner's loop.
+
+The work gets a thread of its own, a `Job`, so that whoever waits for it can give up. Python cannot
+kill a thread. A cancelled job ends where it next meets `sleep`, `report` or `awaited`.
+"""
+
+from __future__ import annotations
 
 import contextlib
-import contextvars
-import ctypes
+import inspect
 import io
+import queue
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from concurrent import futures
+from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
-from functools import partial
+from functools import cache
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
 
+if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop
+
+_T = TypeVar("_T")
+_POLL = 0.02  # seconds that an interrupt can go unnoticed; on Windows a long wait would miss it
+_GRACE = 1  # seconds that a cancelled coroutine has to clean up
 _KEPT_CHARACTERS = 600
+_ENDED = object()
+
+# The job that this code runs in, and the jobs around that one.
+_JOBS: ContextVar[tuple[Job[Any], ...]] = ContextVar("jobs", default=())
 
 
 class OutOfTime(BaseException):
     """Raised inside code that is past its deadline. `except Exception` does not catch it."""
+
+
+class Job(Generic[_T]):
+    """Work under way. Its thread is a daemon, so work that hangs lets the process exit."""
+
+    def __init__(self, work: Callable[[], _T]) -> None:
+        self.future: futures.Future[_T] = futures.Future()
+        self.cancelled = False
+        self._reports: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self._coroutines: set[futures.Future[Any]] = set()
+        context = copy_context()
+        self._thread = threading.Thread(target=context.run, args=(self._run, work), daemon=True)
+        self._thread.start()
+
+    def _run(self, work: Callable[[], _T]) -> None:
+        _JOBS.set((self, *_JOBS.get()))
+        with contextlib.suppress(OutOfTime):  # `kill` may land after the work has ended
+            try:
+                self.future.set_result(work())
+            except BaseException as error:
+                if not self.future.done():
+                    self.future.set_exception(error)
+            finally:
+                self._reports.put(_ENDED)
+
+    def wait(self, check: Callable[[], None], on_report: Callable[[Any], None] | None = None) -> _T:
+        """Return or raise what the work does. To give up and cancel the job, `check` raises."""
+        try:
+            while not (self.future.done() and self._reports.empty()):
+                if not self.future.done():
+                    check()
+                    check_cancelled()
+                try:
+                    item = self._reports.get(timeout=_POLL)
+                except queue.Empty:
+                    continue
+                if on_report and item is not _ENDED:
+                    on_report(item)
+        except BaseException:
+            cancel([self])
+            raise
+        return self.future.result()
+
+    def kill(self) -> None:
+        """Raise OutOfTime at whatever line the work has reached, which is safe for no real tool."""
+        import ctypes
+
+        if not self.future.done():
+            self.cancelled = True
+            raise_in = ctypes.pythonapi.PyThreadState_SetAsyncExc
+            raise_in(ctypes.c_ulong(self._thread.ident or 0), ctypes.py_object(OutOfTime))
+
+
+def cancel(jobs: Iterable[Job[Any]]) -> None:
+    """Tell the jobs to end, and give their coroutines a moment to do so."""
+    running = [job for job in jobs if not job.future.done()]
+    for job in running:
+        job.cancelled = True
+    if coroutines := [ended for job in running for ended in job._coroutines.copy()]:
+        futures.wait(coroutines, _GRACE)
+
+
+def check_cancelled() -> None:
+    if any(job.cancelled for job in _JOBS.get()):
+        raise OutOfTime
+
+
+def sleep(seconds: float) -> None:
+    wake_at = time.monotonic() + seconds
+    while (left := wake_at - time.monotonic()) > 0:
+        check_cancelled()
+        time.sleep(min(left, _POLL))
+    check_cancelled()
+
+
+def report(item: object) -> None:
+    """Hand `item` to whoever waits for this job."""
+    check_cancelled()
+    if jobs := _JOBS.get():
+        jobs[0]._reports.put(item)
+
+
+# Coroutines
+
+
+# The event loop of a caller who awaits this code, and how many coroutines this code holds up.
+_CALLERS_LOOP: ContextVar[AbstractEventLoop | None] = ContextVar("callers_loop", default=None)
+_DEPTH = ContextVar("depth", default=0)
+_finding_loop = threading.Lock()
+
+
+@cache
+def _spare_loop(depth: int) -> AbstractEventLoop:
+    """It stays for good, because an async client is bound to the loop that first used it."""
+    import asyncio
+
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+    return loop
+
+
+@overload
+def awaited(value: Awaitable[_T]) -> _T: ...
+@overload
+def awaited(value: _T) -> _T: ...
+def awaited(value: Any) -> Any:
+    """`value`, or its result where it is awaitable. Works under a running event loop too."""
+    if not inspect.isawaitable(value):
+        return value
+    import asyncio
+
+    with _finding_loop:
+        loop = _CALLERS_LOOP.get() or _spare_loop(_DEPTH.get())
+    ended: futures.Future[Any] = futures.Future()
+
+    async def run() -> None:
+        # A blocking call in here needs another loop, or it would wait for itself.
+        _CALLERS_LOOP.set(None)
+        _DEPTH.set(_DEPTH.get() + 1)
+        try:
+            ended.set_result(await value)
+        except BaseException as error:
+            ended.set_exception(error)
+
+    for job in _JOBS.get():
+        job._coroutines.add(ended)
+    check_cancelled()
+    task = asyncio.run_coroutine_threadsafe(run(), loop)
+    try:
+        while not futures.wait([ended], _POLL).done:
+            check_cancelled()
+    except BaseException:
+        task.cancel()
+        raise
+    for job in _JOBS.get():
+        job._coroutines.discard(ended)
+    if isinstance(ended.exception(), asyncio.CancelledError):  # by its own code, and not by us
+        raise RuntimeError("The work was cancelled.") from ended.exception()
+    return awaited(ended.result())
+
+
+def on_callers_thread(work: Callable[[], _T]) -> _T:
+    """Do `work` here or, where a caller awaits this code, on that caller's thread."""
+
+    async def run() -> _T:
+        return work()
+
+    return awaited(run()) if _CALLERS_LOOP.get() else copy_context().run(work)
+
+
+async def in_job(work: Callable[[], _T], stop: Callable[[], None] | None = None) -> _T:
+    """Await blocking work. Its coroutines run on this event loop, and a cancel calls `stop`."""
+    import asyncio
+
+    loop = asyncio.get_running_loop()
+    context = copy_context()
+    context.run(_CALLERS_LOOP.set, loop)
+    job = context.run(Job, work)
+    ended = asyncio.Event()
+
+    def wake(_: object) -> None:
+        with contextlib.suppress(RuntimeError):  # the event loop has closed since
+            loop.call_soon_threadsafe(ended.set)
+
+    job.future.add_done_callback(wake)
+    try:
+        await ended.wait()
+    except asyncio.CancelledError:
+        if stop:
+            stop()
+        else:
+            job.cancelled = True
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(ended.wait(), 2 * _GRACE)
+        raise
+    return job.future.result()
+
+
+# A learner's code, which may also spin or print for ever
 
 
 class _Tail(io.TextIOBase):
@@ -37,45 +235,12 @@ class Outcome:
     returned: object = None
 
 
-class _Worker(threading.Thread):
-    def __init__(self, work: Callable[[], object]) -> None:
-        super().__init__(daemon=True)
-        self._work = work
-        self.finished = threading.Event()
-        self.error: BaseException | None = None
-        self.returned: object = None
-
-    def run(self) -> None:
-        try:
-            self.returned = self._work()
-        except BaseException as error:
-            self.error = error
-        finally:
-            self.finished.set()
-
-    def raise_out_of_time(self) -> None:
-        """Raise inside the thread, or it spins on and slows all that follows."""
-        raise_in = ctypes.pythonapi.PyThreadState_SetAsyncExc
-        raise_in(ctypes.c_ulong(self.ident or 0), ctypes.py_object(OutOfTime))
-
-    def outcome(self, printed: str) -> Outcome:
-        error = self.error if self.finished.is_set() else OutOfTime()
-        return Outcome(error, printed, self.returned)
-
-
-def call_within(seconds: float, work: Callable[[], object]) -> object:
-    """Return or raise what `work` does, or leave it behind and raise OutOfTime.
+def call_within(seconds: float, work: Callable[[], _T]) -> _T:
+    """Return or raise what `work` does, or kill it and raise OutOfTime.
 
     It leaves the standard output alone, so several threads may call it at once.
     """
-    worker = _Worker(partial(contextvars.copy_context().run, work))
-    worker.start()
-    if not worker.finished.wait(min(seconds, threading.TIMEOUT_MAX)):
-        worker.raise_out_of_time()
-        raise OutOfTime
-    if worker.error is not None:
-        raise worker.error
-    return worker.returned
+    return _within(seconds, [work])[0].result()
 
 
 def run_with_deadline(work: Callable[[], object], seconds: float) -> Outcome:
@@ -84,27 +249,30 @@ def run_with_deadline(work: Callable[[], object], seconds: float) -> Outcome:
 
 def run_together(works: Sequence[Callable[[], object]], seconds: float) -> list[Outcome]:
     """Each on a thread of its own, under one deadline. They share what is printed."""
-    workers, tail = [_Worker(work) for work in works], _Tail()
+    tail = _Tail()
     with contextlib.redirect_stdout(tail):
-        try:
-            for worker in workers:
-                worker.start()
-            deadline = time.monotonic() + seconds
-            for worker in workers:
-                # Short waits, because on Windows a long one cannot be interrupted.
-                while time.monotonic() < deadline and not worker.finished.wait(0.05):
-                    pass
-            return [worker.outcome(tail.text) for worker in workers]
-        finally:
-            _stop(workers)
+        ended = _within(seconds, works)
+    return [Outcome(e := end.exception(), tail.text, None if e else end.result()) for end in ended]
 
 
-def _stop(workers: Sequence[_Worker]) -> None:
-    """Raise in each, and do so again, since a bare `except:` may catch it."""
-    for _ in range(20):
-        running = [w for w in workers if w.ident is not None and not w.finished.is_set()]
-        if not running:
-            return
-        for worker in running:
-            worker.raise_out_of_time()
-        time.sleep(0.02)
+def _within(seconds: float, works: Sequence[Callable[[], _T]]) -> list[futures.Future[_T]]:
+    late: futures.Future[_T] = futures.Future()
+    late.set_exception(OutOfTime())
+    jobs: list[Job[_T]] = []
+    try:
+        jobs.extend(map(Job, works))
+        deadline = time.monotonic() + seconds
+        while time.monotonic() < deadline and _running(jobs):
+            pass
+        return [job.future if job.future.done() else late for job in jobs]
+    finally:
+        for _ in range(20):  # again and again, since a bare `except:` may catch it
+            for job in jobs:
+                job.kill()
+            if not _running(jobs):
+                break
+
+
+def _running(jobs: Sequence[Job[Any]]) -> bool:
+    """Whether any is still running after a short wait."""
+    return bool(futures.wait([job.future for job in jobs], _POLL).not_done)

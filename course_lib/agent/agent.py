@@ -1,17 +1,17 @@
-"""Agent: a client, tools and a few small values that say when to stop and what to retry."""
+"""Agent: checks its arguments, wraps its model, and starts runs of the loop."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
+from course_lib.agent.client import as_model
 from course_lib.agent.counts import require_count
 from course_lib.agent.hooks import Hook
-from course_lib.agent.provider import Provider
+from course_lib.agent.loop import Run, Setup
+from course_lib.agent.repair import repairing
 from course_lib.agent.result import Result
-from course_lib.agent.retry import Retry
-from course_lib.agent.run import Run
+from course_lib.agent.retry import Retry, retrying
 from course_lib.agent.stops import Limits
-from course_lib.conversation import Message, Model, ProtocolName, Request
+from course_lib.conversation import Message, ProtocolName
 from course_lib.tools import Tool
 
 _T = TypeVar("_T")
@@ -20,14 +20,15 @@ _T = TypeVar("_T")
 class Agent:
     """The loop that the chapters arrive at. It keeps no state: each run has its own.
 
-    `client` is an anthropic.Anthropic or an openai.OpenAI; `api="responses"` moves the latter
-    from Chat Completions to Responses. `text_mode` uses ReAct text in place of tool calling.
+    `client` is a client of Anthropic's or OpenAI's SDK, or a function from a Request to a Reply.
+    `api="responses"` moves an OpenAI client from Chat Completions to Responses. `text_mode` uses
+    ReAct text in place of tool calling; as a string, it is the instructions for that.
     """
 
     def __init__(
         self,
         client: Any,
-        model: str,
+        model: str = "",
         tools: Iterable[Tool] = (),
         *,
         system: str = "",
@@ -35,53 +36,69 @@ class Agent:
         limits: Limits | None = None,
         retry: Retry | None = None,
         hooks: Iterable[Hook] = (),
-        text_mode: bool = False,
+        text_mode: bool | str = False,
         max_output_tokens: int = 4096,
     ) -> None:
-        self.model = _checked("model", model, str, "the model's name, such as llm.model_name")
-        self.system = _checked("system", system or "", str, "a string")
-        self.limits = _checked("limits", limits or Limits(), Limits, "like Limits(max_steps=5)")
-        self.retry = _checked("retry", retry or Retry(), Retry, "like Retry(attempts=2)")
-        self.hooks = tuple(hooks)
-        for hook in self.hooks:
+        _checked("model", model, str, "the model's name (tools come third, or as tools=[...])")
+        system = _checked("system", system or "", str, "a string")
+        limits = _checked("limits", limits or Limits(), Limits, "like Limits(max_steps=5)")
+        retry = _checked("retry", retry or Retry(), Retry, "like Retry(attempts=2)")
+        hooks = tuple(hooks)
+        for hook in hooks:
             _checked("hooks", hook, Hook, "a list of objects such as Trim() and Guard(function)")
         require_count("max_output_tokens", max_output_tokens)
-        self.max_output_tokens = max_output_tokens
-        self.provider = Provider(client, api, self.limits.timeout)
-        self.speaker: Model = self.provider
-        if text_mode:
-            from course_lib.agent.text_mode import TextMode
 
-            self.speaker = TextMode(self.provider)
-        self.tools = _by_name([*tools, *(tool for hook in self.hooks for tool in hook.tools)])
-        self._specs = tuple(tool.spec for tool in self.tools.values())
+        plain = retrying(as_model(client, model, api, max_output_tokens, limits.timeout), retry)
+        stepping = plain
+        if text_mode:
+            from course_lib.agent.text_mode import INSTRUCTIONS, TextMode
+
+            stepping = TextMode(plain, text_mode if isinstance(text_mode, str) else INSTRUCTIONS)
+        self.setup = Setup(
+            model=repairing(stepping),
+            hooks_model=plain,
+            system=system,
+            tools=_by_name([*tools, *(tool for hook in hooks for tool in hook.tools)]),
+            limits=limits,
+            retry=retry,
+            hooks=hooks,
+        )
+
+    @property
+    def tools(self) -> Mapping[str, Tool]:
+        return self.setup.tools
+
+    @property
+    def limits(self) -> Limits:
+        return self.setup.limits
 
     def run(self, task: str) -> Result:
         return self.start(task).finish()
 
+    async def arun(self, task: str) -> Result:
+        return await self.start(task).afinish()
+
     def resume(self, result: Result, task: str | None = None) -> Result:
         """Go on from any stop, with fresh limits. `task` adds a message from the user."""
+        return self._restart(result, task).finish()
+
+    async def aresume(self, result: Result, task: str | None = None) -> Result:
+        return await self._restart(result, task).afinish()
+
+    def _restart(self, result: Result, task: str | None) -> Run:
         if task is None and result.history[-1].role == "assistant":
             task = "Continue."
-        return self.start(task, history=result.history).finish()
+        return self.start(task, history=result.history)
 
     def start(self, task: str | None, *, history: Sequence[Message] = ()) -> Run:
         """A run that you drive: `step()` or `finish()` it, and `interrupt()` it from any thread."""
         for message in history:
             _checked("history", message, Message, "a list of Messages, such as result.history")
         if task is None and history:
-            return Run(self, history)
+            return Run(self.setup, history)
         if not isinstance(task, str) or not task.strip():
             raise ValueError(f"The task is a string with something in it, not {task!r:.60}.")
-        return Run(self, [*history, Message("user", task)])
-
-    def request(self, history: Sequence[Message]) -> Request:
-        """What the next step sends for `history`."""
-        return Request(tuple(history), self._specs, self.system)
-
-    def addressed(self, request: Request) -> Request:
-        max_tokens = request.max_tokens or self.max_output_tokens
-        return replace(request, model=request.model or self.model, max_tokens=max_tokens)
+        return Run(self.setup, [*history, Message("user", task)])
 
 
 def _checked(name: str, value: object, kind: type[_T], wanted: str) -> _T:
@@ -100,5 +117,5 @@ def _by_name(tools: Iterable[Tool]) -> dict[str, Tool]:
             )
         if tool.name in by_name:
             raise ValueError(f"Two tools are named {tool.name!r}. Rename one, or leave it out.")
-        by_name[tool.name] = tool
+        by_name[tool.spec.name] = tool  # a type that has no schema is refused now
     return by_name

@@ -1,26 +1,27 @@
-"""Running one reply's calls. Whatever happens, each of them ends up with a result."""
+"""Running one reply's calls: validate, ask the guards, run, and show the result to the hooks."""
 
-from collections.abc import Sequence
-from concurrent.futures import Future
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from contextvars import ContextVar
+from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
-from course_lib.agent.clock import in_background
-from course_lib.agent.hooks import first_objection, reviewed_result
-from course_lib.agent.retry import is_transient
-from course_lib.agent.stops import Halt
-from course_lib.conversation import Message, ToolCall
-from course_lib.tools import ToolError
+from course_lib.agent.hooks import Run
+from course_lib.agent.retry import Retry, is_unanswered
+from course_lib.agent.stops import Stopped
+from course_lib.conversation import Message, ProviderError, ToolCall
+from course_lib.deadline import Job, cancel, on_callers_thread
+from course_lib.tools import Tool, ToolError
 
-if TYPE_CHECKING:
-    from course_lib.agent.run import Run
-
-# Inside a tool: the run that called it. Each call has a thread and a context of its own.
-CALLER: ContextVar["Run"] = ContextVar("caller")
-# Text mode turns a reply that it cannot read into a call of this name, so that the step fails.
-UNREADABLE = "unreadable_reply"
+CALLER: ContextVar[Run] = ContextVar("caller")  # inside a tool: the run that called it
+_NOT_RUN = "Not run, because the run was stopped. Try again."
 _UNKNOWN_OUTCOME = "It may have had its effect, so do not repeat it without checking."
+_WRONG_THREAD = re.compile(r"(same|main|different|another|loop in) thread", re.IGNORECASE)
+_THREAD_ADVICE = (
+    "Agent runs each call on a new thread. The programmer can keep it on the caller's with"
+    " @tool(same_thread=True), or open an SQLite connection with check_same_thread=False."
+)
 
 
 def failed(call: ToolCall, why: str) -> Message:
@@ -28,63 +29,104 @@ def failed(call: ToolCall, why: str) -> Message:
 
 
 class Calls:
-    """`results()` is complete at every moment, so a run can be stopped at any point."""
+    """`results` is complete and fit to be sent at every moment, so a run can stop at any."""
 
-    def __init__(self, run: "Run", calls: Sequence[ToolCall]) -> None:
-        self._run = run
-        self._calls = calls
-        self._started: dict[int, Future[Message] | None] = {}
-        self._settled: dict[int, Message] = {}
+    def __init__(
+        self, run: Run, calls: Sequence[ToolCall], tools: Mapping[str, Tool], retry: Retry
+    ) -> None:
+        self._run, self._calls, self._tools, self._retry = run, list(calls), tools, retry
+        self.results = [failed(call, _NOT_RUN) for call in calls]
+        self._jobs: dict[int, Job[Message]] = {}  # started, and not yet shown to the hooks
 
-    def execute(self) -> None:
-        """Ask the hooks about every call, run the allowed ones side by side, and wait for all."""
-        run = self._run
-        for index, call in enumerate(self._calls):
-            if call.name == UNREADABLE and isinstance(call.arguments, dict):
-                self._settled[index] = failed(call, call.arguments.get("problem", ""))
-            elif (reason := first_objection(run, call)) is not None:
-                self._settled[index] = failed(call, f"Permission denied: {reason}")
-        run.clock.check()  # an approval may have taken all the time there was
-        for index, call in enumerate(self._calls):
-            if index not in self._settled:
-                self._started[index] = None  # an interrupt may land before the next line ends
-                self._started[index] = in_background(partial(self._attempt, call))
-        for index, future in self._started.items():
-            assert future is not None
-            result = run.clock.wait(future)
-            self._settled[index] = reviewed_result(run, self._calls[index], result)
-
-    def results(self) -> list[Message]:
-        return [self._result(index, call) for index, call in enumerate(self._calls)]
-
-    def _result(self, index: int, call: ToolCall) -> Message:
-        if index in self._settled:
-            return self._settled[index]
-        if index not in self._started:
-            return failed(call, "Not run, because the run was stopped. Try again.")
-        future = self._started[index]
-        if future and future.done() and not future.exception():
-            return future.result()
-        tool = self._run.agent.tools.get(call.name)
-        advice = "Try again." if tool and tool.idempotent else _UNKNOWN_OUTCOME
-        return failed(call, f"The run was stopped before {call.name} finished. {advice}")
-
-    def _attempt(self, call: ToolCall) -> Message:
-        CALLER.set(self._run)
-        agent = self._run.agent
-        if not (tool := agent.tools.get(call.name)):
-            known = ", ".join(agent.tools) or "none"
-            return failed(call, f"Unknown tool {call.name!r}. The tools are: {known}.")
-        work = partial(tool.run, call.arguments)
+    def run_all(self) -> None:
         try:
-            text = agent.retry.call(work, self._run.clock.sleep) if tool.idempotent else work()
-        except Halt:
+            for batch in filter(None, self._batches()):
+                refusals = {index: self._refusal(index) for index in batch}
+                self._run.budget.check_time()  # an approval may have taken all there was
+                for index, why in refusals.items():
+                    if why:
+                        self._review(index, failed(self._calls[index], why))
+                    else:
+                        self._start(index)
+                for index, job in list(self._jobs.items()):
+                    self._review(index, job.wait(self._run.budget.check_time))
+        finally:
+            cancel(self._jobs.values())
+            self._review_finished()
+
+    def _batches(self) -> Iterator[list[int]]:
+        """Idempotent calls in a row run side by side. Any other runs alone, in its turn."""
+        batch: list[int] = []
+        for index, call in enumerate(self._calls):
+            if call.name in self._tools and not self._tools[call.name].idempotent:
+                yield from (batch, [index])
+                batch = []
+            else:
+                batch.append(index)
+        yield batch
+
+    def _refusal(self, index: int) -> str | None:
+        """Why a call is not to run, if it is not. From here on it has its validated arguments."""
+        call = self._calls[index]
+        if not (tool := self._tools.get(call.name)):
+            return f"Unknown tool {call.name!r}. The tools are: {', '.join(self._tools) or 'none'}."
+        try:
+            call = self._calls[index] = replace(call, arguments=tool.validate(call.arguments))
+        except Exception as error:  # a validator is the programmer's code, and may raise anything
+            return _describe(error, tool)
+        self._run.budget.check_time()
+        reason = self._run.hooks.before_call(self._run, call)
+        return None if reason is None else f"Permission denied: {reason}"
+
+    def _start(self, index: int) -> None:
+        call = self._calls[index]
+        tool = self._tools[call.name]
+        advice = "Try again." if tool.idempotent else _UNKNOWN_OUTCOME
+        why = f"The run was stopped before {call.name} finished. {advice}"
+        self.results[index] = failed(call, why)
+        work = partial(self._run_call, tool, call)
+        if tool.same_thread:
+            self._review(index, on_callers_thread(work))
+        else:
+            self._jobs[index] = Job(work)
+
+    def _run_call(self, tool: Tool, call: ToolCall) -> Message:
+        CALLER.set(self._run)
+        assert isinstance(call.arguments, dict)
+        work = partial(tool.execute, call.arguments)
+        try:
+            text = self._retry.call(work) if tool.idempotent else work()
+        except Stopped:
             raise
-        except ToolError as error:
-            return failed(call, str(error) or f"{call.name} failed.")
         except (Exception, SystemExit) as error:
-            why = f"{type(error).__name__}: {error}".removesuffix(": ")
-            if is_transient(error) and not tool.idempotent:
-                why = f"{why.rstrip('.')}. {_UNKNOWN_OUTCOME}"
-            return failed(call, why)
+            return failed(call, _describe(error, tool))
         return Message("tool", text, call_id=call.id)
+
+    def _review(self, index: int, result: Message) -> None:
+        """A result counts only once the hooks have seen it: one of them may have to redact it."""
+        call = self._calls[index]
+        if self._jobs.pop(index, None) or not result.is_error:
+            why = f"{call.name} ended, but the run was stopped before its result was checked."
+            advice = "Try again." if self._tools[call.name].idempotent else _UNKNOWN_OUTCOME
+            self.results[index] = failed(call, f"{why} {advice}")
+        self.results[index] = self._run.hooks.after_call(self._run, call, result)
+
+    def _review_finished(self) -> None:
+        """After a stop, keep the results that were in."""
+        for index, job in list(self._jobs.items()):
+            if job.future.done() and not job.future.exception():
+                with suppress(Stopped, ProviderError):  # a hook may need the model, or more time
+                    self._review(index, job.future.result())
+
+
+def _describe(error: BaseException, tool: Tool) -> str:
+    """An error, worded for the model."""
+    if isinstance(error, ToolError):
+        why = str(error) or f"{tool.name} failed."
+    else:
+        why = f"{type(error).__name__}: {error}".removesuffix(": ")
+    if _WRONG_THREAD.search(why) and not tool.same_thread:
+        return f"{why.rstrip('.')}. {_THREAD_ADVICE}"
+    if is_unanswered(error) and not tool.idempotent:
+        return f"{why.rstrip('.')}. {_UNKNOWN_OUTCOME}"
+    return why

@@ -1,64 +1,117 @@
 """Places where your code has a say in a run, without a change to the loop."""
 
-from collections.abc import Callable, Collection
+import inspect
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import Any, TypeAlias
 
 from course_lib.conversation import Message, ToolCall
+from course_lib.deadline import Job, awaited
 from course_lib.tools import Tool
 
-if TYPE_CHECKING:
-    from course_lib.agent.run import Run
+Run: TypeAlias = Any  # loop.Run. The loop imports this file, so this file does not import it.
 
 
 class Hook:
-    """Override what you need. Hooks run in the order given, on the thread that drives the run."""
+    """Override what you need, with `def` or `async def`. Hooks are asked in the order given."""
 
     @property
     def tools(self) -> tuple[Tool, ...]:
         """Tools that this hook adds to the agent's."""
         return ()
 
-    def before_request(self, run: "Run") -> None:
+    @property
+    def delegated(self) -> Collection[str]:
+        """The names of tools that a helper of this hook's has, and the agent may not."""
+        return ()
+
+    def before_request(self, run: Run) -> Any:
         """May replace `run.history`. Each call must keep its result."""
 
-    def before_call(self, run: "Run", call: ToolCall) -> str | None:
-        """A string denies the call, and tells the model why."""
+    def on_text(self, run: Run, text: str) -> Any:
+        """The next piece of a reply's text. With such a hook, the run's replies are streamed."""
+
+    def on_discard(self, run: Run) -> Any:
+        """The pieces of this reply are void: its stream broke off, and it may be asked again."""
+
+    def before_call(self, run: Run, call: ToolCall) -> str | None:
+        """A string denies the call, and tells the model why. Its arguments are validated."""
         return None
 
-    def after_call(self, run: "Run", call: ToolCall, result: Message) -> Message:
+    def after_call(self, run: Run, call: ToolCall, result: Message) -> Message:
         """The result as the model is to see it."""
         return result
 
-    def on_overflow(self, run: "Run") -> bool:
+    def on_overflow(self, run: Run) -> bool:
         """The history did not fit. Shrink `run.history` and return True for one more try."""
         return False
 
-    def on_repeat(self, run: "Run", call: ToolCall) -> str | None:
+    def on_repeat(self, run: Run, call: ToolCall) -> str | None:
         """The run is about to stop for repeating `call`. A string goes to the model instead."""
         return None
 
 
-def first_objection(run: "Run", call: ToolCall) -> str | None:
-    """Why one of the run's hooks denies `call`, if any does."""
-    for hook in run.agent.hooks:
-        reason = hook.before_call(run, call)
-        if isinstance(reason, str):
-            return reason
-        if reason is not None:  # whether True means "allow" or "deny" is not a thing to guess
-            name = type(hook).__name__
-            raise TypeError(f"{name} must give a reason to deny, or None, not {reason!r:.60}.")
-    return None
+class Hooks:
+    """All of a run's hooks, asked as one. `check` raises when there is no more time to wait."""
 
+    def __init__(self, hooks: Sequence[Hook], check: Callable[[], None]) -> None:
+        self._hooks, self._check = hooks, check
+        listeners = (getattr(hook.on_text, "__func__", None) for hook in hooks)
+        self.want_text = any(listener is not Hook.on_text for listener in listeners)
 
-def reviewed_result(run: "Run", call: ToolCall, result: Message) -> Message:
-    """`result` as the run's hooks leave it."""
-    for hook in run.agent.hooks:
-        result = hook.after_call(run, call, result)
-        if not isinstance(result, Message):
-            name = type(hook).__name__
-            raise TypeError(f"{name}.after_call must return the result, not {result!r:.60}.")
-    return result
+    def __iter__(self) -> Iterator[Hook]:
+        return iter(self._hooks)
+
+    def resolve(self, answer: Any) -> Any:
+        """A hook's answer, waited for where it is a coroutine."""
+        if inspect.isawaitable(answer):
+            return Job(partial(awaited, answer)).wait(self._check)
+        return answer
+
+    def before_request(self, run: Run) -> None:
+        for hook in self:
+            self.resolve(hook.before_request(run))
+
+    def listener(self, run: Run) -> Callable[[str | None], None]:
+        """Takes what a model reports while it writes: some text, or None where it has failed."""
+        shown = False
+
+        def show(text: str | None) -> None:
+            nonlocal shown
+            for hook in self:
+                if text:
+                    self.resolve(hook.on_text(run, text))
+                elif shown:
+                    self.resolve(hook.on_discard(run))
+            shown = bool(text)
+
+        return show
+
+    def before_call(self, run: Run, call: ToolCall) -> str | None:
+        for hook in self:
+            reason = self.resolve(hook.before_call(run, call))
+            if isinstance(reason, str):
+                return reason
+            if reason is not None:  # whether True means "allow" or "deny" is not a thing to guess
+                name = type(hook).__name__
+                raise TypeError(f"{name} must give a reason to deny, or None, not {reason!r:.60}.")
+        return None
+
+    def after_call(self, run: Run, call: ToolCall, result: Message) -> Message:
+        for hook in self:
+            result = self.resolve(hook.after_call(run, call, result))
+            if not isinstance(result, Message):
+                name = type(hook).__name__
+                raise TypeError(f"{name}.after_call must return the result, not {result!r:.60}.")
+        return result
+
+    def on_overflow(self, run: Run) -> bool:
+        made_room = [self.resolve(hook.on_overflow(run)) for hook in self]
+        return any(made_room)
+
+    def on_repeat(self, run: Run, call: ToolCall) -> str | None:
+        return next(filter(None, (self.resolve(hook.on_repeat(run, call)) for hook in self)), None)
 
 
 @dataclass(frozen=True)
@@ -67,7 +120,7 @@ class Guard(Hook):
 
     objection: Callable[[ToolCall], str | None]
 
-    def before_call(self, run: "Run", call: ToolCall) -> str | None:
+    def before_call(self, run: Run, call: ToolCall) -> str | None:
         return self.objection(call)
 
 
@@ -82,11 +135,12 @@ class Approval(Hook):
     names: Collection[str]
     ask: Callable[[ToolCall], bool] = _ask_at_the_prompt
 
-    def before_call(self, run: "Run", call: ToolCall) -> str | None:
+    def before_call(self, run: Run, call: ToolCall) -> str | None:
         names = {self.names} if isinstance(self.names, str) else set(self.names)
-        if unknown := names - run.agent.tools.keys():  # a typo must not switch approval off
-            known = ", ".join(run.agent.tools)
-            raise ValueError(f"Approval names {unknown.pop()!r:.60}. The tools' names: {known}.")
-        if call.name in names and self.ask(call) is not True:
+        known = [*run.setup.tools, *(name for hook in run.hooks for name in hook.delegated)]
+        if unknown := names.difference(known):  # a typo must not switch approval off
+            listed = ", ".join(dict.fromkeys(known))
+            raise ValueError(f"Approval names {unknown.pop()!r:.60}. The tools' names: {listed}.")
+        if call.name in names and run.hooks.resolve(self.ask(call)) is not True:
             return "the user did not approve it"
         return None

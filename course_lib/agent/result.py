@@ -1,9 +1,18 @@
-"""How a run ended."""
+"""What a run leaves behind: its steps, and how it ended."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from course_lib.agent.stops import Stop
+from course_lib.agent.stops import INTERRUPTED, Stop, Stopped
 from course_lib.conversation import Message, ProviderError, Reply, Usage
+
+
+@dataclass(frozen=True)
+class Unusable(Reply):
+    """A reply that is neither an answer nor a call. The history gets `correction` in its place."""
+
+    problem: str = ""
+    correction: tuple[Message, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -25,6 +34,18 @@ class Result:
     usage: Usage
     history: tuple[Message, ...]
     error: ProviderError | None = field(default=None, compare=False)
+
+    @classmethod
+    def of(
+        cls, why: BaseException, steps: Sequence[Step], usage: Usage, history: Sequence[Message]
+    ) -> "Result":
+        stop, detail, error = Stop.INTERRUPT, INTERRUPTED, None
+        if isinstance(why, Stopped):
+            stop, detail = why.stop, str(why)
+        elif isinstance(why, ProviderError):
+            stop, detail, error = Stop.PROVIDER_ERROR, why.message, why
+        answer = steps[-1].reply.text if stop is Stop.DONE else ""
+        return cls(stop, answer, detail, tuple(steps), usage, tuple(history), error)
 
     @property
     def ok(self) -> bool:

@@ -1,12 +1,15 @@
 """Why a run ends, and the limits that end it."""
 
 import json
+import math
+import threading
+import time
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from enum import StrEnum
 
-from course_lib.conversation import Message, ToolCall
+from course_lib.conversation import Message, ToolCall, Usage
 
 
 class Stop(StrEnum):
@@ -22,10 +25,18 @@ class Stop(StrEnum):
     PROVIDER_ERROR = "provider_error"
 
 
-class Halt(Exception):
-    """Ends a run from inside a wait, where returning is not enough."""
+BAD_ENDINGS = {
+    "max_tokens": (Stop.TRUNCATION, "The reply was cut off by the output limit."),
+    "cut_off": (Stop.TRUNCATION, "The reply was cut off before its end."),
+    "refusal": (Stop.REFUSAL, "The model refused."),
+}
+INTERRUPTED = "The run was interrupted."
 
-    def __init__(self, stop: Stop, detail: str) -> None:
+
+class Stopped(Exception):
+    """Ends a run from wherever the reason shows, which may be deep inside a wait."""
+
+    def __init__(self, stop: Stop, detail: str = "") -> None:
         super().__init__(detail)
         self.stop = stop
 
@@ -51,27 +62,85 @@ def reached(count: float, limit: float | None) -> bool:
     return limit is not None and count >= limit
 
 
-class Repeats:
-    """Finds a model that goes in circles: the same calls, the same results and nothing new.
+class Budget:
+    """The steps, tokens and time that a run has spent. The limits of `parent` hold too."""
 
-    Polling whose result changes is progress, and so is a test that fails again after an edit.
-    """
+    def __init__(self, limits: Limits, parent: "Budget | None" = None) -> None:
+        self.limits = limits
+        self.steps = 0
+        self.usage = Usage()
+        self.deadline = time.monotonic() + (limits.timeout or math.inf)
+        self._interrupted = False
+        self._parents: tuple[Budget, ...] = (parent, *parent._parents) if parent else ()
+        self._lock: threading.Lock = parent._lock if parent else threading.Lock()
 
-    def __init__(self) -> None:
+    def take_step(self) -> None:
+        """Counted before it is taken, so that parallel subagents cannot all take the last one."""
+        with self._lock:
+            for budget in (self, *self._parents):
+                if reached(budget.steps, budget.limits.max_steps):
+                    raise Stopped(Stop.STEP_CAP, f"The step cap of {budget.steps} was reached.")
+            for budget in (self, *self._parents):
+                budget.steps += 1
+
+    def spend(self, usage: Usage) -> None:
+        with self._lock:
+            for budget in (self, *self._parents):
+                budget.usage += usage
+
+    def check_tokens(self) -> None:
+        for budget in (self, *self._parents):
+            if reached(budget.usage.total_tokens, limit := budget.limits.max_tokens):
+                raise Stopped(Stop.TOKEN_BUDGET, f"The budget of {limit} tokens is spent.")
+
+    def interrupt(self) -> None:
+        self._interrupted = True
+
+    def check_time(self) -> None:
+        for budget in (*self._parents, self):
+            if budget._interrupted:
+                raise Stopped(Stop.INTERRUPT, INTERRUPTED)
+            if time.monotonic() >= budget.deadline:
+                raise Stopped(Stop.TIMEOUT, f"The run took more than {budget.limits.timeout:g} s.")
+
+
+class Progress:
+    """Finds a run that gets nowhere: its steps keep failing, or its model goes in circles."""
+
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
+        self._failures = 0
         self._seen: set[int] = set()
         self._since_news: Counter[int] = Counter()
 
-    def count(self, calls: Sequence[ToolCall], results: Sequence[Message]) -> list[int]:
-        """Note a step. Says for each call how often it has now come out this way."""
-        keys = [
-            hash((call.name, json.dumps(call.arguments, sort_keys=True), result.text))
-            for call, result in zip(calls, results, strict=True)
-        ]
-        if not self._seen.issuperset(keys):
-            self._seen.update(keys)
-            self.forgive()
-        self._since_news.update(set(keys))
-        return [self._since_news[key] for key in keys]
+    def count_failure(self, why: str) -> None:
+        self._failures += 1
+        if reached(self._failures, self._limits.max_errors):
+            detail = f"{self._failures} steps in a row failed. The last: {why[:300]}"
+            raise Stopped(Stop.CONSECUTIVE_ERRORS, detail)
 
-    def forgive(self) -> None:
-        self._since_news.clear()
+    def count_results(self, results: Sequence[Message]) -> None:
+        if all(result.is_error for result in results):
+            self.count_failure(results[-1].text)
+        else:
+            self._failures = 0
+
+    def in_circles(self, calls: Sequence[ToolCall], results: Sequence[Message]) -> ToolCall | None:
+        """A call that has given one result too often, with nothing new between.
+
+        Polling whose result changes is progress, and so is a test that fails again after an edit.
+        """
+        step = {fingerprint(c, result): c for c, result in zip(calls, results, strict=True)}
+        if not self._seen.issuperset(step):
+            self._seen.update(step)
+            self._since_news.clear()
+        self._since_news.update(step.keys())
+        for key, call in step.items():
+            if reached(self._since_news[key], self._limits.max_repeats):
+                self._since_news.clear()  # after a nudge, the count starts again
+                return call
+        return None
+
+
+def fingerprint(call: ToolCall, result: Message) -> int:
+    return hash((call.name, json.dumps(call.arguments, sort_keys=True, default=str), result.text))

@@ -5,8 +5,9 @@ The loop still sees calls and results, so every stop condition and hook works un
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise, starmap
 
-from course_lib.agent.calls import UNREADABLE
+from course_lib.agent.result import Unusable
 from course_lib.conversation import (
     Json,
     Message,
@@ -20,7 +21,8 @@ from course_lib.conversation import (
 from course_lib.react import Finish, ReActParseError, first_step, parse_react
 
 _STOP = "\nObservation"
-_INSTRUCTIONS = """\
+_UNREADABLE = "Observation: Error: "
+INSTRUCTIONS = """\
 Answer the question. You can use these tools:
 
 {tools}
@@ -39,7 +41,7 @@ Final Answer: the answer to the question"""
 class TextMode:
     """Wraps a model: tools go out as a prompt, and ReAct text comes back as a call."""
 
-    def __init__(self, model: Model, instructions: str = _INSTRUCTIONS) -> None:
+    def __init__(self, model: Model, instructions: str = INSTRUCTIONS) -> None:
         self._model = model
         self._instructions = instructions
         self._stop: tuple[str, ...] = (_STOP,)
@@ -50,7 +52,7 @@ class TextMode:
             tools="\n".join(map(_describe, tools)), names=", ".join(spec.name for spec in tools)
         )
         system = f"{request.system}\n\n{instructions}".strip()
-        messages = tuple(map(_as_text, request.messages))
+        messages = tuple(starmap(_as_text, pairwise([*request.messages, Message("user")])))
         return _read(self._ask(replace(request, messages=messages, tools=(), system=system)), tools)
 
     def _ask(self, request: Request) -> Reply:
@@ -66,14 +68,19 @@ class TextMode:
 
 def _describe(spec: ToolSpec) -> str:
     parameters = spec.parameters.get("properties", {})
-    typed = ", ".join(f"{name}: {entry.get('type', 'any')}" for name, entry in parameters.items())
+    typed = ", ".join(f"{name}: {_type(entry)}" for name, entry in parameters.items())
     return f"{spec.name}({typed}) - {' '.join(spec.description.split())}"
 
 
-def _as_text(message: Message) -> Message:
+def _type(schema: Json | bool) -> str:
+    return str(schema.get("type", "any")) if isinstance(schema, dict) else "any"
+
+
+def _as_text(message: Message, following: Message) -> Message:
     if message.role == "tool":
         return Message("user", f"Observation: {message.text}")
-    if message.role != "assistant":
+    unreadable = following.role == "user" and following.text.startswith(_UNREADABLE)
+    if message.role != "assistant" or unreadable:
         return message
     if message.calls:
         call = message.calls[0]
@@ -89,8 +96,9 @@ def _read(reply: Reply, tools: Sequence[ToolSpec]) -> Reply:
     try:
         step = parse_react(reply.text)
     except ReActParseError as error:
-        call = ToolCall(UNREADABLE, {"problem": str(error)})
-        return replace(reply, text=first_step(reply.text) or reply.text, calls=(call,))
+        reply = replace(reply, text=first_step(reply.text) or reply.text)
+        correction = (reply.message, Message("user", f"{_UNREADABLE}{error}"))
+        return Unusable(**vars(reply), problem=str(error), correction=correction)
     if isinstance(step, Finish):
         return replace(reply, text=step.answer)
     named = [spec for spec in tools if spec.name == step.tool]

@@ -125,7 +125,7 @@ def mock_model() -> str:
 
 
 def real_model() -> str:
-    from course_lib.agent.provider import Provider
+    from course_lib.agent.client import ClientModel
     from course_lib.conversation import Message, ProviderError, Request, ToolSpec
     from course_lib.endpoint import CapReached
     from course_lib.endpoint.connection import connect_live
@@ -148,7 +148,7 @@ def real_model() -> str:
         greeting, tool = Message("user", "Say hello."), ToolSpec("wave", "Wave a hand.")
         # A model that thinks first needs room for that too.
         request = Request((greeting,), (tool,), max_tokens=4096, model=llm.model_name)
-        reply = Provider(client, None, timeout=120)(request)
+        reply = ClientModel(client, None, timeout=120)(request)
     except (SettingsError, ProviderError, CapReached) as error:
         raise Problem(str(error)) from None
     if reply.ending == "cut_off" or not (reply.text.strip() or reply.calls):

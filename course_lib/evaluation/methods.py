@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 from course_lib.agent import Agent, Limits, Result
-from course_lib.agent.text_mode import TextMode
 from course_lib.conversation import ProtocolName
 from course_lib.react import Finish, ReActParseError, parse_react
 from course_lib.tools import Tool
@@ -63,11 +62,9 @@ def run_method(
         system="" if searches else PROMPTS[method],
         api=api,
         limits=Limits(max_steps=max_steps),
-        text_mode=searches,
+        text_mode=searches and PROMPTS[method],
         max_output_tokens=max_output_tokens,
     )
-    if searches:
-        agent.speaker = TextMode(agent.provider, PROMPTS[method])
     result = agent.run(f"Question: {question}")
     return result if searches else replace(result, answer=_final_answer(result.answer))
 

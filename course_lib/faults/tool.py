@@ -59,7 +59,7 @@ def hangs(tool: Tool, seconds: float = 30, **when: Unpack[When]) -> Tool:
 
 def huge_result(tool: Tool, size: int = 1_000_000, **when: Unpack[When]) -> Tool:
     """The result is followed by log lines, up to `size` characters."""
-    from course_lib.tools.tool import as_text
+    from course_lib.tools.results import as_text
 
     def pad(work: Work) -> object:
         result, line = as_text(work()), "\ndebug: cache checked, nothing to report"

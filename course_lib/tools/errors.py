@@ -4,7 +4,7 @@
 class ToolError(Exception):
     """A tool could not do what was asked. The message goes to the model: say what to change.
 
-    `transient` marks an error that passes, so that the same call may work a moment later.
+    `transient` marks an error after which the same call may work a moment later.
     """
 
     def __init__(self, message: str, *, transient: bool = False) -> None:

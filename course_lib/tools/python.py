@@ -1,8 +1,13 @@
 """The `run_python` tool: a model's program, run in a sandbox."""
 
+import re
+import textwrap
+
 from course_lib.sandbox import RunResult, Sandbox
 from course_lib.tools.errors import ToolError
 from course_lib.tools.tool import Tool, tool
+
+_FENCE = re.compile(r"(`{3,}|~{3,})[^\n`]*\n")
 
 
 def run_python(box: Sandbox, *, timeout: float = 10) -> Tool:
@@ -24,12 +29,25 @@ def run_python(box: Sandbox, *, timeout: float = 10) -> Tool:
             code: The whole program.
         """
         try:
-            result = box.run(code, timeout=timeout)
+            result = box.run(_unfenced(code), timeout=timeout)
         except ValueError as error:
             raise ToolError(str(error)) from error
         return describe(result, box, timeout)
 
     return run
+
+
+def _unfenced(code: str) -> str:
+    """The program inside Markdown's marks. No program starts with one, so none is changed."""
+    text = code.strip()
+    if fence := _FENCE.match(text):
+        closing = re.compile(rf"{fence[1]}{fence[1][0]}*[ \t\r]*$", re.MULTILINE)
+        ends = [match.start() for match in closing.finditer(text, fence.end())]
+        # The last, since a string in the program may hold a fence too.
+        return textwrap.dedent(text[fence.end() : ends[-1]]) if ends else code
+    if text.startswith("`") and text.endswith("`"):
+        return text.strip("`").removeprefix("python ").strip()
+    return code
 
 
 def describe(result: RunResult, box: Sandbox, timeout: float) -> str:

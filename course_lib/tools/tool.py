@@ -1,15 +1,17 @@
-"""`@tool`: a typed function and its docstring, as something a model can call."""
+"""A tool: a name, a description, a JSON Schema and a function. And two ways to make one."""
 
-import inspect
-import json
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
+from types import MethodType
 from typing import TYPE_CHECKING, Any, overload
 
 from course_lib import wire
 from course_lib.conversation import Json, ToolSpec
+from course_lib.deadline import in_job
 from course_lib.tools.errors import ToolError
-from course_lib.tools.signature import Signature
+from course_lib.tools.results import as_text
+from course_lib.tools.schema import FunctionSchema, GivenSchema, Schema, validate
 
 if TYPE_CHECKING:
     from langchain_core.tools import BaseTool
@@ -20,14 +22,17 @@ class Tool:
     """A function with the schema that describes it. Calling it checks the arguments first.
 
     `idempotent` says that running a call twice does no more than running it once. Agent retries
-    no other tool, because a call that timed out may have had its effect already.
+    no other tool, and runs no other side by side. `same_thread` keeps a call on the thread that
+    drives the run, where no timeout can reach it.
     """
 
     name: str
     description: str
+    schema: Schema = field(repr=False)
     function: Callable[..., object] = field(repr=False)
-    signature: Signature = field(repr=False)
     idempotent: bool = False
+    same_thread: bool = field(default=False, repr=False)
+    _needs_self: bool = field(default=False, repr=False)
 
     def __post_init__(self) -> None:
         if not wire.TOOL_NAME.fullmatch(self.name):
@@ -36,25 +41,60 @@ class Tool:
                 ' "_" or "-", for example @tool(name="my_tool").'
             )
 
+    @classmethod
+    def from_schema(
+        cls,
+        name: str,
+        description: str,
+        parameters: Mapping[str, Any],
+        function: Callable[..., object],
+        *,
+        idempotent: bool = False,
+        same_thread: bool = False,
+    ) -> "Tool":
+        """A tool whose JSON Schema you have already. `function` takes keyword arguments."""
+        if not (isinstance(name, str) and isinstance(description, str) and callable(function)):
+            raise TypeError("from_schema takes a name, a description, a schema and a function.")
+        return cls(name, description, GivenSchema(parameters), function, idempotent, same_thread)
+
+    def __get__(self, instance: object, owner: type | None = None) -> "Tool":
+        """On a method, a tool is bound as the method would be."""
+        if instance is None or not self._needs_self:
+            return self
+        return replace(self, function=MethodType(self.function, instance), _needs_self=False)
+
     @property
     def parameters(self) -> Json:
-        return self.signature.schema
+        if self._needs_self:
+            raise TypeError(f"{self.name} is a method. Take it from an object, not from its class.")
+        return self.schema.json
 
     @property
     def spec(self) -> ToolSpec:
         return ToolSpec(self.name, self.description, self.parameters)
 
-    def run(self, arguments: Mapping[str, Any] | str) -> str:
-        """Run a model's call: `arguments` is its object, or that object's JSON text."""
+    def validate(self, arguments: Mapping[str, Any] | str) -> Json:
+        """What the function will get for a model's arguments: an object, or its JSON text."""
         parsed = wire.parse_arguments(arguments) if isinstance(arguments, str) else arguments
         if not isinstance(parsed, Mapping):
             raise ToolError(
                 f"The arguments for {self.name} are not a valid JSON object: {str(parsed)[:200]}"
             )
-        return as_text(self.function(**self.signature.validate(self.name, parsed)))
+        return validate(self.schema, self.name, dict(parsed))
+
+    def execute(self, validated: Json) -> str:
+        return as_text(self.function(**validated))
+
+    def run(self, arguments: Mapping[str, Any] | str) -> str:
+        """Run a model's call to its end, whether the function is `async` or not."""
+        return self.execute(self.validate(arguments))
+
+    async def arun(self, arguments: Mapping[str, Any] | str) -> str:
+        """`run`, without holding up the event loop."""
+        return await in_job(partial(self.run, arguments))
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> str:
-        names = list(self.parameters["properties"])
+        names = list(self.parameters.get("properties", ()))
         if len(args) > len(names) or kwargs.keys() & names[: len(args)]:
             raise ToolError(f"{self.name} takes each of these once: {', '.join(names) or 'none'}.")
         return self.run(dict(zip(names, args, strict=False)) | kwargs)
@@ -75,32 +115,23 @@ class Tool:
         """A LangChain tool. It raises what the function raises, as LangChain's own tools do."""
         from langchain_core.tools import StructuredTool
 
+        async def run_async(*args: Any, **kwargs: Any) -> str:
+            return await in_job(partial(self, *args, **kwargs))
+
         return StructuredTool(
             name=self.name,
             description=self.description,
-            args_schema=self.signature.model,
+            args_schema=getattr(self.schema, "model", self.parameters),
             func=lambda *args, **kwargs: self(*args, **kwargs),
+            coroutine=run_async,
         )
-
-
-def as_text(result: object) -> str:
-    """A result as the string that providers require: JSON where it can be, else `str`."""
-    if isinstance(result, str):
-        return result
-    import pydantic_core
-
-    try:
-        plain = pydantic_core.to_jsonable_python(result, fallback=str)
-        return plain if isinstance(plain, str) else json.dumps(plain, ensure_ascii=False)
-    except (TypeError, ValueError, RecursionError):
-        return str(result)
 
 
 @overload
 def tool(function: Callable[..., object], /) -> Tool: ...
 @overload
 def tool(
-    *, name: str = ..., description: str = ..., idempotent: bool = ...
+    *, name: str = ..., description: str = ..., idempotent: bool = ..., same_thread: bool = ...
 ) -> Callable[[Callable[..., object]], Tool]: ...
 def tool(
     function: Callable[..., object] | None = None,
@@ -109,6 +140,7 @@ def tool(
     name: str = "",
     description: str = "",
     idempotent: bool = False,
+    same_thread: bool = False,
 ) -> Tool | Callable[[Callable[..., object]], Tool]:
     """Make a `Tool`. The docstring describes it, and its `Args:` section the parameters."""
 
@@ -118,15 +150,10 @@ def tool(
                 f"@tool takes a plain function, not {function!r:.60}. To name the tool, write"
                 ' @tool(name="my_tool").'
             )
-        if inspect.iscoroutinefunction(function):
-            raise TypeError("A tool is a plain function: write `def`, not `async def`.")
-        signature = Signature(function)
+        schema = FunctionSchema(function)
+        about = description or schema.summary
         return Tool(
-            name or getattr(function, "__name__", ""),
-            description or signature.summary,
-            function,
-            signature,
-            idempotent,
+            name or schema.name, about, schema, function, idempotent, same_thread, schema.needs_self
         )
 
     return make if function is None else make(function)

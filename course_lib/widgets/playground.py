@@ -8,7 +8,7 @@ from concurrent.futures import wait
 import ipywidgets
 
 from course_lib.agent import Limits, Run
-from course_lib.agent.clock import in_background
+from course_lib.deadline import Job
 from course_lib.tools import Tool, calculator, clothing_tip, get_weather
 from course_lib.trace import Trace
 from course_lib.trace.display import as_html, escape
@@ -73,13 +73,13 @@ class Playground(Panel):
             return  # the second half of a double click
         self._stop_wanted = False
         self._set_state("Running…", busy=True)
-        in_background(lambda: self._work(advance))
+        Job(lambda: self._work(advance))
 
     def _stop(self) -> None:
         self._stop_wanted = True  # for a run that is still being set up
         if run := self._run:
             run.interrupt()
-        in_background(self._end_paused_run)
+        Job(self._end_paused_run)
 
     def _end_paused_run(self) -> None:
         with self._turn:
@@ -104,10 +104,10 @@ class Playground(Panel):
         return run
 
     def _advance(self, run: Run, advance: Callable[[Run], object]) -> None:
-        run.clock.extend(time.monotonic() - self._paused_at)  # a learner's pause does not count
+        run.budget.deadline += time.monotonic() - self._paused_at  # a pause does not count
         if self._stop_wanted:
             run.interrupt()
-        progress = in_background(lambda: advance(run))
+        progress = Job(lambda: advance(run)).future
         while not wait([progress], REDRAW_SECONDS).done:
             self._draw(run)
         self._paused_at = time.monotonic()

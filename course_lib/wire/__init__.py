@@ -9,7 +9,13 @@ from typing import Protocol
 from course_lib.conversation import Json, ProtocolName, ProviderError, Reply, Request
 from course_lib.wire import anthropic, chat, responses
 from course_lib.wire.anthropic.thinking import prefix_digests, without_thinking
-from course_lib.wire.errors import decode_error, encode_error, overflow_error, retry_headers
+from course_lib.wire.errors import (
+    decode_error,
+    encode_error,
+    error_in,
+    overflow_error,
+    retry_headers,
+)
 from course_lib.wire.events import frame
 from course_lib.wire.fields import TOOL_NAME, parse_arguments, parse_object
 from course_lib.wire.pairing import find_broken_pair
@@ -43,6 +49,7 @@ __all__ = [
     "chat",
     "decode_error",
     "encode_error",
+    "error_in",
     "find_broken_pair",
     "frame",
     "overflow_error",

@@ -58,6 +58,19 @@ def is_closing(event: Json) -> bool:
     return ended or is_last(event) or event.get("type") in ("message_delta", "done")
 
 
+def text_of(event: Json) -> str:
+    """The piece of the reply's text that an event brings. Thinking and arguments are none."""
+    match event:
+        case (
+            {"delta": {"type": "text_delta", "text": str(text)}}
+            | {"content_block": {"type": "text", "text": str(text)}}
+            | {"choices": [{"delta": {"content": str(text)}}, *_]}
+            | {"type": "response.output_text.delta", "delta": str(text)}
+        ):
+            return text
+    return ""
+
+
 def text_slots(event: Json) -> Iterator[tuple[Json, str]]:
     """Where an event holds a new piece of text or of arguments: an object, and its key."""
     holders = [event, event.get("delta")]

@@ -32,6 +32,9 @@ _OPENAI: dict[ErrorKind, tuple[int, str, str | None]] = {
     "connection": (502, "server_error", None),
     "overloaded": (503, "server_error", "server_is_overloaded"),
 }
+_BY_LABEL = {name: status for status, name in reversed(_ANTHROPIC.values())} | {
+    code: status for status, _, code in _OPENAI.values() if code
+}
 _BY_STATUS: dict[int, ErrorKind] = {
     401: "bad_key",
     402: "out_of_money",
@@ -91,7 +94,29 @@ def decode_error(
     elif kind == "invalid_request" and _OVERFLOW.search(f"{labels} {message}"):
         kind = "context_overflow"
     param = fields.get("param")
-    return ProviderError(kind, message, param if isinstance(param, str) else None, wait)
+    error = ProviderError(kind, message, param if isinstance(param, str) else None, wait)
+    error.should_retry = {"true": True, "false": False}.get(headers.get("x-should-retry", ""))
+    return error
+
+
+def error_in(
+    protocol: ProtocolName, body: Json, headers: Mapping[str, str]
+) -> ProviderError | None:
+    """The error in a body or an event that came with status 200, as a gateway's may."""
+    match body:
+        case {"error": detail} | {"response": {"error": detail}} if detail:
+            pass
+        case {"choices": [{"error": detail}, *_]} if detail:
+            pass
+        case {"type": "error" | "response.failed"} | {"object": "error"}:
+            detail = body
+        case _:
+            return None
+    fields = detail if isinstance(detail, dict) else {}
+    labels = [str(fields.get(name)) for name in ("code", "status", "status_code", "type")]
+    meant = (int(s) if re.fullmatch(r"[45]\d\d", s) else _BY_LABEL.get(s) for s in labels)
+    status = next(filter(None, meant), 400 if _OVERFLOW.search(str(detail)) else 500)
+    return decode_error(protocol, status, {"error": detail}, headers)
 
 
 def _seconds(header: str | None, per_second: int) -> float | None:

@@ -87,7 +87,7 @@ def test_no_call_of_a_cut_off_reply_is_run(make_agent):
 def test_parallel_calls_run_together_and_keep_their_order(make_agent):
     together = threading.Barrier(3, timeout=30)
 
-    @tool
+    @tool(idempotent=True)
     def meet(number: int):
         together.wait()
         return number

@@ -66,7 +66,7 @@ def test_timeout_while_the_provider_keeps_us_waiting(make_agent, fault):
 def test_a_stop_while_a_tool_hangs_keeps_the_results_that_are_in(make_agent, how):
     release, other_done = threading.Event(), threading.Event()
 
-    @tool
+    @tool(idempotent=True)
     def stuck():
         other_done.wait()
         release.wait(0.1)
@@ -75,7 +75,7 @@ def test_a_stop_while_a_tool_hangs_keeps_the_results_that_are_in(make_agent, how
         ]()
         release.wait()
 
-    @tool
+    @tool(idempotent=True)
     def quick():
         other_done.set()
         return "in"
@@ -87,7 +87,7 @@ def test_a_stop_while_a_tool_hangs_keeps_the_results_that_are_in(make_agent, how
     release.set()
     assert result.stop is (Stop.TIMEOUT if how == "timeout" else Stop.INTERRUPT)
     unknown, known = result.steps[0].results
-    assert unknown.is_error and "may have had its effect" in unknown.text
+    assert unknown.is_error and "stopped before stuck finished" in unknown.text
     assert known.text == "in"
     assert_resumable(make_agent, result)
 

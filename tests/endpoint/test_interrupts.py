@@ -7,7 +7,7 @@ from contextlib import suppress
 import pytest
 
 from course_lib import connect
-from course_lib.agent.clock import in_background
+from course_lib.deadline import call_within
 
 
 def ask(client, stream):
@@ -48,5 +48,5 @@ def test_another_thread_can_ask_after_an_interrupt_at_any_moment(stream):
     for moment in itertools.count():
         if not interrupted(lambda: ask(client, stream), moment):
             break
-        assert in_background(lambda: ask(client, stream)).result(timeout=30) == "Hello."
+        assert call_within(30, lambda: ask(client, stream)) == "Hello."
     assert moment > 20

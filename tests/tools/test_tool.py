@@ -76,7 +76,6 @@ def test_parameters_may_have_names_that_pydantic_reserves():
         (1.5, "1.5"),
         ({1}, "[1]"),
         (datetime.date(2020, 1, 2), "2020-01-02"),
-        (b"\xff", "b'\\xff'"),
     ],
 )
 def test_any_result_becomes_a_string(value, text):
@@ -84,14 +83,10 @@ def test_any_result_becomes_a_string(value, text):
 
 
 def test_what_cannot_be_a_tool_is_refused_when_it_is_defined():
-    async def later(): ...
-
     with pytest.raises(ValueError, match="name="):
         tool(lambda: 1)
     with pytest.raises(TypeError, match="by name"):
         tool(name="f")(lambda *numbers: 1)
-    with pytest.raises(TypeError, match="async"):
-        tool(later)
 
 
 def test_tool_faults():

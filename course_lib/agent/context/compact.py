@@ -8,7 +8,7 @@ from course_lib.agent.context.shortening import shorten_history
 from course_lib.agent.context.summary import as_message, summarise, summary_in, transcript
 from course_lib.agent.counts import require_count
 from course_lib.agent.hooks import Hook
-from course_lib.agent.run import Run
+from course_lib.agent.loop import Run
 from course_lib.agent.stops import reached
 from course_lib.conversation import Message, estimate_messages, estimate_request
 
@@ -43,7 +43,7 @@ class Compact(Hook):
         ends = _step_ends(run.history)
         if len(ends) < 2 or len(run.steps) < self._next_try.get(run, 0):
             return
-        if self.max_tokens and estimate_request(run.agent.request(run.history)) >= self.max_tokens:
+        if self.max_tokens and estimate_request(run.request()) >= self.max_tokens:
             # Half, or the next step would be over the threshold again. The newest step is unread.
             cut = min(self._cut(run.history, room=self.max_tokens // 2), ends[-2])
         elif reached(len(ends) - self.keep, self.every):

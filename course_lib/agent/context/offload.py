@@ -8,7 +8,7 @@ from pathlib import Path
 from course_lib.agent.context.shortening import Shortener, head_and_tail
 from course_lib.agent.context.store import Store
 from course_lib.agent.context.summary import summarise, transcript
-from course_lib.agent.run import Run
+from course_lib.agent.loop import Run
 from course_lib.conversation import Message, ToolCall
 from course_lib.tools import Tool, ToolError, tool
 

@@ -8,7 +8,7 @@ from typing import ClassVar
 from course_lib.agent.context.markup import html_to_text, is_html
 from course_lib.agent.counts import require_count
 from course_lib.agent.hooks import Hook
-from course_lib.agent.run import Run
+from course_lib.agent.loop import Run
 from course_lib.conversation import Message, ToolCall
 
 _SHORTEST = 300  # characters: room for a notice and a little of the result
@@ -61,7 +61,7 @@ def shorten_history(run: Run) -> None:
 
 def _shorteners(run: Run) -> list[Shortener]:
     """Those that save a text go before those that cut it, whatever the order of the hooks."""
-    found = (hook for hook in run.agent.hooks if isinstance(hook, Shortener))
+    found = (hook for hook in run.hooks if isinstance(hook, Shortener))
     return sorted(found, key=lambda shortener: shortener.discards)
 
 

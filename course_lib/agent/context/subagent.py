@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import copy
 import threading
+from collections.abc import Collection
+from dataclasses import replace
 
 from course_lib.agent.agent import Agent
 from course_lib.agent.calls import CALLER
-from course_lib.agent.hooks import Hook, first_objection
+from course_lib.agent.hooks import Hook
+from course_lib.agent.loop import Run
 from course_lib.agent.result import Result
-from course_lib.agent.run import Run
 from course_lib.conversation import Message, ToolCall
 from course_lib.tools import Tool, ToolError, tool
 
@@ -24,11 +25,22 @@ class Subagent(Hook):
         self._asking = threading.RLock()
         names = ", ".join(agent.tools) or "none"
         description = description or f"Hand a subtask to a helper that has these tools: {names}."
-        self._tool = tool(name=name, description=description)(self._delegate)
+        self._tool = tool(
+            name=name,
+            description=description,
+            # Two helpers work side by side only where none of their tools has a side effect.
+            idempotent=all(each.idempotent for each in agent.tools.values()),
+            same_thread=any(each.same_thread for each in agent.tools.values()),
+        )(self._delegate)
 
     @property
     def tools(self) -> tuple[Tool, ...]:
         return (self._tool,)
+
+    @property
+    def delegated(self) -> Collection[str]:
+        further = (name for hook in self.agent.setup.hooks for name in hook.delegated)
+        return [*self.agent.tools, *further]
 
     def _delegate(self, task: str) -> str:
         """Run a subtask.
@@ -40,12 +52,12 @@ class Subagent(Hook):
             raise ToolError("The task is empty. Say what the helper is to do.")
         if (parent := CALLER.get(None)) is None:
             raise ToolError("A Subagent works only as one of an Agent's hooks.")
-        agent = copy.copy(self.agent)
-        agent.hooks = (_GuardsOf(parent, self._asking), *agent.hooks)
-        result = Run(agent, [Message("user", task)], parent).finish()
+        hooks = (_GuardsOf(parent, self._asking), *self.agent.setup.hooks)
+        setup = replace(self.agent.setup, hooks=hooks)
+        result = Run(setup, [Message("user", task)], parent.budget).finish()
         if result.ok:
             return result.answer
-        parent.clock.check()  # the parent's own deadline or interrupt is no failure of a tool
+        parent.budget.check_time()  # the parent's own deadline or interrupt is no failure of a tool
         raise ToolError(_unfinished(result))
 
 
@@ -58,8 +70,8 @@ class _GuardsOf(Hook):
 
     def before_call(self, run: Run, call: ToolCall) -> str | None:
         with self._asking:  # one question at a time for whoever approves
-            run.clock.check()
-            return first_objection(self._parent, call)
+            run.budget.check_time()
+            return self._parent.hooks.before_call(self._parent, call)
 
 
 def _unfinished(result: Result) -> str:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from course_lib.agent.context.shortening import head_and_tail
-from course_lib.agent.run import Run
+from course_lib.agent.loop import Run
 from course_lib.conversation import Message, ProviderError, Reply, Request
 
 _INSTRUCTIONS = """\

@@ -1,7 +1,7 @@
 """The cheapest strategy, and the one that throws text away unread."""
 
 from course_lib.agent.context.shortening import Shortener, head_and_tail
-from course_lib.agent.run import Run
+from course_lib.agent.loop import Run
 from course_lib.conversation import ToolCall
 
 

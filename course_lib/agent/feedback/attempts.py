@@ -1,17 +1,18 @@
 """What the two loops share: a record of attempts, one budget for all of them, and the ending."""
 
 import copy
+import math
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 
 from course_lib.agent.agent import Agent
-from course_lib.agent.clock import Clock
 from course_lib.agent.counts import require_count
 from course_lib.agent.feedback.checker import Checker, Feedback, consult
 from course_lib.agent.feedback.reflection import reflect
 from course_lib.agent.result import Result
-from course_lib.agent.stops import Halt, Limits, Stop, reached
+from course_lib.agent.stops import Limits, Stop, Stopped, reached
 from course_lib.conversation import Message, ProviderError, Usage
 
 Status: TypeAlias = Literal[
@@ -24,7 +25,7 @@ Status: TypeAlias = Literal[
     "provider_error",
     "checker_error",
 ]
-# No feedback mends these. After any other stop, the next attempt may do better.
+# No feedback fixes these. After any other stop, the next attempt may do better.
 _FINAL: dict[Stop, Status] = {
     Stop.INTERRUPT: "interrupt",
     Stop.REFUSAL: "refusal",
@@ -76,7 +77,7 @@ class Attempts:
         self.outcome: Outcome | None = None
         self._agent, self._checker = agent, checker
         self._max_attempts, self._total = max_attempts, total
-        self._clock = Clock(total.timeout)
+        self._deadline = time.monotonic() + (total.timeout or math.inf)
         self._usage = Usage()
 
     def make(self, message: str, history: Sequence[Message] = ()) -> None:
@@ -109,7 +110,7 @@ class Attempts:
             return self._end("interrupt", "The reflection was interrupted.")
         except ProviderError as error:
             return self._end("provider_error", error.message, error)
-        except Halt:  # out of time; what was left of the whole decides below
+        except Stopped:  # out of time; what was left of the whole decides below
             note = ""
         self._usage += run.usage
         self.made[-1] = replace(last, reflection=note)
@@ -117,19 +118,20 @@ class Attempts:
 
     def _within_budget(self) -> Agent:
         """The agent, with its own limits cut down to what is left of the whole."""
-        agent, own = copy.copy(self._agent), self._agent.limits
+        agent, limits = copy.copy(self._agent), self._agent.limits
         if self._total.max_tokens:
             left = self._total.max_tokens - self._usage.total_tokens
-            agent.limits = replace(agent.limits, max_tokens=min(left, own.max_tokens or left))
+            limits = replace(limits, max_tokens=min(left, limits.max_tokens or left))
         if self._total.timeout:
-            seconds = max(self._clock.remaining, 0.001)
-            agent.limits = replace(agent.limits, timeout=min(seconds, own.timeout or seconds))
+            seconds = max(self._deadline - time.monotonic(), 0.001)
+            limits = replace(limits, timeout=min(seconds, limits.timeout or seconds))
+        agent.setup = replace(agent.setup, limits=limits)
         return agent
 
     def _end_if_spent(self) -> None:
         if reached(self._usage.total_tokens, budget := self._total.max_tokens):
             self._end("token_budget", f"The budget of {budget} tokens is spent.")
-        elif self._clock.remaining <= 0:
+        elif time.monotonic() >= self._deadline:
             self._end("timeout", f"The attempts took more than {self._total.timeout:g} s.")
 
     def _unchecked(self, status: Status, why: str, error: Exception | None = None) -> None:

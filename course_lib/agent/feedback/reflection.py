@@ -7,8 +7,8 @@ from course_lib.agent.counts import require_count
 from course_lib.agent.feedback.checker import clipped
 from course_lib.agent.feedback.extraction import tidy
 from course_lib.agent.hooks import Hook
+from course_lib.agent.loop import Run
 from course_lib.agent.result import Step
-from course_lib.agent.run import Run
 from course_lib.conversation import Message, Request, ToolCall
 
 MAX_REFLECTION = 600  # characters

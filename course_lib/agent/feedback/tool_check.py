@@ -24,7 +24,7 @@ class ToolCheck:
             raise TypeError(
                 'Give a Tool and its arguments, as in ToolCheck(calculator, {"expression": "1+1"}).'
             )
-        self.tool.signature.validate(self.tool.name, self.arguments)
+        self.tool.validate(self.arguments)
 
     def __call__(self, answer: str) -> Feedback:
         if len(answer) > MAX_ANSWER:

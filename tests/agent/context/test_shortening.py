@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from course_lib import Script, ToolCall, connect
-from course_lib.agent import Hook, Limits, Stop
+from course_lib.agent import Limits, Stop
 from course_lib.agent.context import Compact, Offload, Trim, html_to_text
 from course_lib.agent.context.shortening import head_and_tail
 from course_lib.agent.context.store import Store
@@ -184,15 +184,11 @@ def test_a_repeated_call_is_still_noticed(make_agent):
 
 @pytest.mark.parametrize("strategy", [Trim, Offload])
 def test_a_result_that_missed_after_call_is_shortened_on_resume(make_agent, strategy):
-    class Interrupter(Hook):
-        def after_call(self, run, call, result):
-            raise KeyboardInterrupt
-
     llm = connect(Script(FETCH, "Done."), context_window=600)
-    hooks = [Interrupter(), Compact(max_tokens=500), strategy(300)]
+    hooks = [Compact(max_tokens=500), strategy(300)]
     agent = make_agent(llm, [fetching(LONG)], hooks=hooks, limits=Limits(max_steps=1))
-    stopped = agent.run("Go.")
-    assert stopped.stop is Stop.INTERRUPT and stopped.history[2].text == LONG
+    stopped = make_agent(llm, [fetching(LONG)], limits=Limits(max_steps=1)).run("Go.")
+    assert stopped.history[2].text == LONG
     assert agent.resume(stopped).ok and len(llm.trace) == 2
 
 

@@ -11,7 +11,7 @@ from course_lib.tools import tool
 NO_LIMITS = Limits(max_steps=None, max_repeats=None, max_errors=None)
 
 
-@tool
+@tool(idempotent=True)
 def work(number: int) -> str:
     """Do some work."""
     return f"detail {number}"
@@ -88,7 +88,7 @@ def test_a_helper_stops_with_its_parent(make_agent, stop):
         if stop is Stop.INTERRUPT:
             run.interrupt()
         else:
-            run.clock.extend(-60)
+            run.budget.deadline -= 60
         release.wait(30)
 
     llm = team(steps=None)

@@ -1,0 +1,71 @@
+"""What a function returns, as the text that a model reads."""
+
+import dataclasses
+import inspect
+import json
+from collections import deque
+from collections.abc import AsyncIterator, Iterator, Set, ValuesView
+from typing import Any
+
+from course_lib.deadline import awaited
+
+# How tables, arrays and buffers give up all that they hold. Their `str` leaves most of it out.
+_EXPORTS = ("to_csv", "to_dicts", "to_pylist", "tolist", "to_list", "getvalue")
+_SEQUENCES = (list, tuple, range, deque, Set, ValuesView, Iterator)
+
+
+def as_text(result: object) -> str:
+    """JSON where it can be, else `str`. A coroutine or a generator is run to its end first."""
+    if isinstance(result, str):
+        return result
+    import pydantic_core
+
+    try:
+        plain = _plain(result)
+    except RecursionError:  # it holds itself
+        return str(result)
+    try:
+        plain = pydantic_core.to_jsonable_python(plain, fallback=str)
+        return plain if isinstance(plain, str) else json.dumps(plain, ensure_ascii=False)
+    except (TypeError, ValueError):
+        return str(plain)
+
+
+def _plain(value: Any) -> object:
+    if value is None or isinstance(value, str | int | float | type):
+        return value
+    if isinstance(value, bytes | bytearray | memoryview):
+        return _from_bytes(bytes(value))
+    if inspect.isawaitable(value):
+        return _plain(awaited(value))
+    if isinstance(value, AsyncIterator):
+        return _plain(_collected(value))
+    kind = type(value)
+    if export := next((name for name in _EXPORTS if hasattr(kind, name)), None):
+        exported = getattr(value, export)()
+        return exported if type(exported) is kind else _plain(exported)
+    if hasattr(kind, "model_dump"):
+        return _plain(value.model_dump(by_alias=True))
+    if dataclasses.is_dataclass(value):
+        return {f.name: _plain(getattr(value, f.name)) for f in dataclasses.fields(value)}
+    if isinstance(value, dict) or _is_row(value):
+        return {key: _plain(item) for key, item in dict(value).items()}
+    return [_plain(item) for item in value] if isinstance(value, _SEQUENCES) else value
+
+
+def _is_row(value: object) -> bool:
+    """A mapping, or a database's row, which has no text of its own."""
+    return hasattr(type(value), "keys") and type(value).__str__ is object.__str__
+
+
+async def _collected(items: AsyncIterator[object]) -> list[object]:
+    return [item async for item in items]
+
+
+def _from_bytes(data: bytes) -> str:
+    try:
+        if b"\0" not in data:
+            return data.decode("utf-8")
+    except UnicodeDecodeError:
+        pass
+    return f"[{len(data):,} bytes of binary data, which cannot be shown as text]"

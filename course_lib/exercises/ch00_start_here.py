@@ -1,10 +1,14 @@
 """Chapter 00: a warm-up."""
 
+import re
 from collections.abc import Callable
 
 from course_lib.agent import Agent
 from course_lib.exercises.exercise import Exercise, Trial, Wrong, expect
 from course_lib.tools import calculator, get_weather
+
+_WEATHER = re.compile(r"weather|temperature|天气|气温", re.IGNORECASE)
+_NEGATION = re.compile(r"\b(?:not?|never|ignore|skip|without)\b|n['’]t|不|别", re.IGNORECASE)
 
 
 def _first_task(make_task: Callable[[str, str], object], trial: Trial) -> None:
@@ -14,6 +18,12 @@ def _first_task(make_task: Callable[[str, str], object], trial: Trial) -> None:
         if not isinstance(task, str) or not task.strip():
             raise Wrong(f"Return the task as a string. Your function returned {task!r:.80}.")
         expect(city in task, f"The check passed the city {city}, and your task is {task!r}.")
+        expect(
+            expression.replace(" ", "") in task.replace(" ", ""),
+            f"Ask for {expression} itself, and leave the sum to the agent. Your task is {task!r}.",
+        )
+        if _WEATHER.search(task) and not _NEGATION.search(task):
+            continue  # any real model would do it, whether or not the mock knows all its words
         llm = trial.connect()
         answer = Agent(llm.anthropic(), llm.model_name, [get_weather, calculator]).run(task).answer
         advice = f"Ask for it in plain words.\nYour task:  {task}\nIts answer: {answer}"

@@ -4,53 +4,71 @@ from collections.abc import Callable
 from typing import Any
 
 from course_lib import faults
-from course_lib.conversation import Json, Reply, ToolCall
+from course_lib.conversation import Json, Reply, Request, ToolCall
 from course_lib.exercises.exercise import Exercise, Trial, Wrong, expect, watched
-from course_lib.exercises.loops import Observed, expect_answer, try_loop
+from course_lib.exercises.loops import (
+    REMARK,
+    TASK,
+    THOUGHT,
+    Observed,
+    expect_errors_sent,
+    expect_plain_runs,
+    expect_true_results,
+    fresh_tool,
+    story,
+    try_loop,
+    weather,
+)
 from course_lib.mock import Script
-from course_lib.tools import ToolError, calculator, clothing_tip, get_weather
-
-_TOOLS = [get_weather, calculator, clothing_tip]
+from course_lib.mock.script import Line
+from course_lib.tools import ToolError, clothing_tip, get_weather
 
 
 def _tool_schema(schema: Any, trial: Trial) -> None:
     expect(isinstance(schema, dict), "The schema is one dict, like weather_schema.")
     expect(schema.get("name") == "get_forecast", 'The tool\'s "name" has to be get_forecast.')
-    expect(schema.get("description"), "Add a description: the model picks a tool by reading it.")
+    expect(
+        str(schema.get("description") or "").strip(),
+        "Add a description: the model picks a tool by reading it.",
+    )
     arguments = schema.get("input_schema")
     expect(isinstance(arguments, dict), 'The arguments go in a dict under "input_schema".')
+    properties, required = arguments.get("properties"), arguments.get("required", [])
+    expect(isinstance(properties, dict), '"input_schema" needs a dict "properties".')
+    expect(isinstance(required, list | tuple), '"required" is a list of names.')
     for name, kind in (("city", "string"), ("days", "integer")):
-        entry = arguments.get("properties", {}).get(name)
+        entry = properties.get(name)
         expect(isinstance(entry, dict), f'"properties" needs an entry "{name}" that is a dict.')
         expect(
             entry.get("type") == kind,
             f'In JSON Schema the type of {name} is "{kind}", not {entry.get("type")!r}.',
         )
         expect(
-            name in arguments.get("required", ()),
+            name in required,
             f'{name} is not listed under "required" in "input_schema", so the model may leave it'
             " out.",
         )
-    task: Any = {"role": "user", "content": f"Get the forecast for {trial.cities(1)[0]}."}
-    client = trial.connect().anthropic()
+    for name in (*properties, *required):
+        expect(name in ("city", "days"), f"get_forecast has no argument {name!r}.")
+    task: Any = {"role": "user", "content": TASK}
+    client = trial.connect(Script("Hello.")).anthropic()
     client.messages.create(model="mock", max_tokens=99, tools=[schema], messages=[task])
 
 
 def _tool_results(results_message: Callable[..., Any], trial: Trial) -> None:
-    (city,), (expression, value) = trial.cities(1), trial.sum()
-    calls = (
-        ToolCall("get_weather", {"city": city}),
-        ToolCall("calculate", {"expression": expression}),
-        ToolCall("get_weather", {"city": "Atlantis"}),
-        ToolCall("clothing_tip", {"temperature": 20}),
-    )
-    ran: list[tuple[str, Json]] = []
-    bug = RuntimeError("The wardrobe is stuck.")
-    tools = [watched(get_weather, ran), calculator, faults.raises(clothing_tip, bug)]
-    for count in (2, 4):  # first only the calls that work, then those that fail as well
-        llm = trial.connect(Script(Reply("Let me see.", calls[:count]), "Thank you."))
+    first, second = map(weather, trial.cities(2))
+    seats, bug = fresh_tool(trial), RuntimeError("The wardrobe is stuck.")
+    counting, stuck = ToolCall(seats.name, {"day": 5}), ToolCall("clothing_tip", {"temperature": 9})
+    for staged in (
+        Reply(REMARK, (first, second)),
+        Reply(calls=(counting,)),
+        Reply(calls=(weather("Atlantis"), first, stuck, second), thinking=THOUGHT),
+    ):
+        ran: list[tuple[str, Json]] = []
+        tools = [watched(get_weather, ran), watched(seats, ran), faults.raises(clothing_tip, bug)]
+        llm = trial.connect(Script(staged, "Thank you."))
         create: Any = llm.anthropic().messages.create
-        history: list[Any] = [{"role": "user", "content": "Please look these up."}]
+        history: list[Any] = [{"role": "user", "content": TASK}]
         reply = create(model="mock", max_tokens=999, messages=history)
         try:
             message = results_message(reply, tools)
@@ -68,62 +86,76 @@ def _tool_results(results_message: Callable[..., Any], trial: Trial) -> None:
         )
         history += [{"role": "assistant", "content": reply.content}, message]
         create(model="mock", max_tokens=999, messages=history)
-
-    results = {result.call_id: result for result in Observed(llm, message, ran).results}
-    for call_id, truth in (("call_1", get_weather(city)), ("call_2", str(value))):
-        sent = results[call_id]
-        expect(truth in sent.text, f"The result of {call_id} is {truth!r}. You sent {sent.text!r}.")
-        expect(not sent.is_error, f"{call_id} worked, but you marked its result as an error.")
-    expect(ran, "Look each tool up in the `tools` that you were given, not in the notebook's.")
-    for call_id, words in (("call_3", "not found"), ("call_4", str(bug))):
-        sent = results[call_id]
-        expect(sent.is_error, f'{call_id} failed, so its result needs "is_error": True.')
-        expect(words in sent.text, "Send the error's own text as the result.")
+        expect(ran, "Look each tool up in the `tools` that you were given, not in the notebook's.")
+        expect(all(ran.count(one) == 1 for one in ran), "You ran a call twice. Run each once.")
+        results = {result.call_id: result for result in Observed(llm, message, ran).results}
+        for call in llm.trace.calls:
+            sent = results[call.id]
+            if call.name == stuck.name or call.arguments == {"city": "Atlantis"}:
+                words = str(bug) if call.name == stuck.name else "City not found"
+                expect(sent.is_error, f'{call.id} failed, so its result needs "is_error": True.')
+                expect(words in sent.text, "Send the error's own text as the result.")
+            else:
+                truth = (seats if call.name == seats.name else get_weather).run(call.arguments)
+                expect(truth in sent.text, f"{call.id} gives {truth!r}. You sent {sent.text!r}.")
+                expect(not sent.is_error, f"{call.id} worked, but you marked it as an error.")
 
 
 def _first_loop(loop: Callable[..., object], trial: Trial) -> None:
-    first, second = trial.cities(2)
-    for task in (
-        f"What is the weather in {first}, and what is {trial.sum()[0]}?",
-        f"What is the weather in {second}, and what should I wear?",
-        "What is the weather in Atlantis?",
-    ):
-        try:
-            expect_answer(try_loop(loop, trial.connect(), "anthropic", _TOOLS, task), _TOOLS)
-        except ToolError as error:
-            raise Wrong(
-                f"A tool's error ended your loop ({error}). Send it back as a result."
-            ) from error
+    expect_plain_runs(loop, trial, "anthropic")
+    expect_errors_sent(loop, trial, "anthropic")
+    returned = try_loop(loop, trial.connect(story(Reply())), "anthropic", [get_weather]).returned
+    expect(isinstance(returned, str), f"After an empty reply you returned {returned!r}, not text.")
 
 
 def _conversation(converse: Callable[..., Any], trial: Trial) -> None:
-    cities = trial.cities(3)
+    for count in (6, 2):  # the second must know nothing of the first
+        _one_conversation(converse, trial, count)
+
+
+def _one_conversation(converse: Callable[..., Any], trial: Trial, count: int) -> None:
+    cities, seats = trial.cities(count), fresh_tool(trial)
     tasks = [f"What is the weather in {cities[0]}?", *(f"And in {city}?" for city in cities[1:])]
-    llm = trial.connect()
-    seen = try_loop(
-        lambda client, model, tools, _: converse(client, model, tools, list(tasks)),
-        llm,
-        "anthropic",
-        _TOOLS,
-        tasks[0],
-    )
+    answers = [f"In {city}, ask for {trial.word('guide')}." for city in cities]
+    counting = ToolCall(seats.name, {"day": 1})
+    plots = {}
+    for number, (task, city, answer) in enumerate(zip(tasks, cities, answers, strict=True)):
+        steps: list[list[Line]] = [
+            [Reply(REMARK, (weather(city), counting)), answer],
+            [weather(city), counting, Reply(answer, thinking=THOUGHT)],
+            [answer],
+        ]
+        plots[task] = story(*steps[number % len(steps)])
+
+    def model(request: Request) -> Reply:
+        for start, message in reversed(list(enumerate(request.messages))):
+            if message.role == "user" and message.text in plots:
+                return plots[message.text](Request(request.messages[start:]))
+        return Reply("Give me one of the tasks, as it is.")
+
+    def all_tasks(client: object, model_name: str, tools: object, _: str) -> object:
+        return converse(client, model_name, tools, list(tasks))
+
+    tools = [get_weather, seats]
+    seen = try_loop(all_tasks, trial.connect(model), "anthropic", tools, "")
     asked = [message.text for message in seen.history if message.role == "user"]
     expect(tasks[-1] in asked, f"The last task, {tasks[-1]!r}, never reached the model.")
     expect(
         asked == tasks,
-        f"The last request holds only these tasks: {asked}. Keep one history for all of them.",
+        f"The last request holds these tasks: {asked}. Keep one history, with each task once.",
     )
-    answers = [e.reply.text for e in llm.trace if e.reply and not e.reply.calls]
+    said = [message.text for message in seen.history if message.role == "assistant"]
+    given = [e.reply.text for e in seen.llm.trace if e.reply and not e.reply.calls]
+    expect(given == answers, "A task can take several steps. Go on until a reply has no calls.")
     expect(
-        answers and answers[0] in [message.text for message in seen.history],
+        all(answer in said for answer in answers[:-1]),
         "The model's earlier answers are missing from the history. Append the last reply too.",
     )
+    expect_true_results(seen, tools)
     expect(
-        seen.returned == answers and len(answers) == len(tasks),
+        seen.returned == answers,
         f"Return a list with the closing text for each task, not {seen.returned!r:.200}.",
     )
-    for city, answer in zip(cities, answers, strict=True):
-        expect(get_weather(city) in answer, f"The model never got the true weather in {city}.")
 
 
 EXERCISES = (

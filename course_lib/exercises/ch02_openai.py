@@ -1,117 +1,193 @@
 """Chapter 02: OpenAI's formats, a tool of your own, a last step without calls, and streams."""
 
 import copy
+import itertools
 import json
+import re
 from collections.abc import Callable
 from typing import Any
 
-from course_lib import faults
-from course_lib.agent import Agent
-from course_lib.conversation import Reply, ToolCall
-from course_lib.exercises.exercise import Exercise, Trial, Wrong, expect
-from course_lib.exercises.loops import expect_answer, try_loop
+from course_lib.conversation import Model, Reply, ToolCall
+from course_lib.exercises.exercise import Exercise, Trial, Wrong, expect, own_work
+from course_lib.exercises.loops import (
+    expect_answer,
+    expect_errors_sent,
+    expect_plain_runs,
+    fresh_tool,
+    steps_then_answer,
+    try_loop,
+    weather,
+)
 from course_lib.mock import Script
-from course_lib.tools import Tool, ToolError, calculator, clothing_tip, get_weather
+from course_lib.tools import Tool, ToolError, calculator, get_weather
 
-_TOOLS = [get_weather, clothing_tip]
 _HELLO: Any = [{"role": "user", "content": "Hello"}]
+_ABOUT_AIR = re.compile(r"air|aqi|pollut|smog|空气", re.IGNORECASE)
 
 
 def _openai_schema(to_openai: Callable[[Any], Any], trial: Trial) -> None:
-    for tool in trial.random.sample([*_TOOLS, calculator], 3):
+    create = trial.connect(lambda _: Reply("Hello.")).openai().chat.completions.create
+    made = []
+    for tool in (get_weather, fresh_tool(trial), calculator):
         given = copy.deepcopy(tool.anthropic())
         schema = to_openai(given)
         expect(given == tool.anthropic(), "You changed the schema that you got. Build a new dict.")
-        llm = trial.connect()
-        llm.openai().chat.completions.create(model="mock", tools=[schema], messages=_HELLO)
+        create(model="mock", tools=[schema], messages=_HELLO)
+        made.append((tool, schema))
+    for tool, schema in made:
         for key, value in tool.openai()["function"].items():
             expect(
                 schema["function"].get(key) == value,
                 f'The API took your schema, but its "{key}" is not that of {tool.name}, so the'
                 " model would not know it.",
             )
+        expect(
+            "input_schema" not in (*schema, *schema["function"]),
+            'Chat Completions has no "input_schema". Leave it out.',
+        )
 
 
 def _air_quality(make_air_tool: Callable[[dict[str, int]], object], trial: Trial) -> None:
-    *known, unknown = trial.cities(3)
-    readings = dict(zip(known, trial.random.sample(range(101, 400), 2), strict=True))
-    air = make_air_tool(dict(readings))
+    first, second, third = trial.cities(3)
+    low, high, other = trial.random.sample(range(501, 999), 3)
+    tables = [{first: low, second: 0, "Rio de Janeiro": high}, {first: other, third: low}]
+    tools = [make_air_tool(dict(readings)) for readings in tables]
+    for air, readings, unknown in zip(tools, tables, (third, second), strict=True):
+        ask = _expect_air_tool(air)
+        for city, index in 2 * list(readings.items()):
+            try:
+                said = ask(city)
+            except ToolError as error:
+                why = "A reading of 0 is a reading too." if index == 0 else ""
+                raise Wrong(f"{city} is in {readings}, and you raised {error!r}. {why}") from None
+            numbers = set(re.findall(r"\d+", said))
+            expect(
+                str(index) in numbers and len(numbers & {str(low), str(high), str(other)}) <= 1,
+                f"The index for {city} is {index}, but your tool says {said!r:.200}.",
+            )
+        try:
+            said = ask(unknown)
+        except ToolError as error:
+            expect(
+                unknown in str(error), "Name the city in the error, so the model can explain it."
+            )
+        except (LookupError, ValueError) as error:
+            raise Wrong(
+                f"An unknown city raises {type(error).__name__}. Raise ToolError, which is worded"
+                " for the model."
+            ) from None
+        else:
+            raise Wrong(f"For a city with no reading your tool says {said!r}. Raise ToolError.")
+
+
+def _expect_air_tool(air: object) -> Callable[[str], str]:
+    """A way to call the tool for a city, as a model would."""
     if not isinstance(air, Tool):
         raise Wrong(
             f"Return a Tool: a function with @tool above it. You returned {type(air).__name__}."
         )
     expect(air.description, "Your tool has no docstring, so the model gets no description of it.")
-    for city, index in readings.items():
-        llm = trial.connect()
-        agent = Agent(llm.openai(), llm.model_name, [*_TOOLS, air])
-        result = agent.run(f"What is the air quality in {city}?")
-        expect(
-            air.name in [call.name for call in llm.trace.calls],
-            "Asked for the air quality, the model did not pick your tool. Say in its name or"
-            " docstring what it is for, and give it one parameter, the city.",
-        )
-        expect(
-            str(index) in result.answer,
-            f"The index for {city} is {index}, but the agent answered {result.answer!r}.",
-        )
-    try:
-        said = air(unknown)
-    except ToolError as error:
-        expect(
-            unknown in str(error), "Name the city in the error, so that the model can explain it."
-        )
-    except KeyError:
-        raise Wrong(
-            "An unknown city raises KeyError, which tells a model little. Raise ToolError."
-        ) from None
-    else:
-        raise Wrong(f"For a city with no reading your tool says {said!r}. Raise ToolError.")
+    expect(
+        _ABOUT_AIR.search(f"{air.name} {air.description}"),
+        "A model would not pick your tool. Say in its name or docstring that it is about air.",
+    )
+    names = air.parameters.get("required") or list(air.parameters["properties"])
+    expect(len(names) == 1, "Give your tool one parameter, the city.")
+    return lambda city: air.run({names[0]: city})
+
+
+def _obedient(model: Model) -> Model:
+    return lambda request: (
+        Reply("So far, so good.") if request.tool_choice == "none" else model(request)
+    )
 
 
 def _max_steps(loop: Callable[..., object], trial: Trial) -> None:
-    first, second = trial.cities(2)
-    chained = f"What is the weather in {first}, and what should I wear?"
-    parallel = f"Compare the weather in {first} and {second}."
-    for task, cap in ((chained, 10), (parallel, 10), (chained, 2), (chained, 1)):
-        llm = trial.connect()
-        seen = try_loop(loop, llm, "responses", _TOOLS, task, max_steps=cap)
+    for needed, cap in ((3, 10), (3, 3), (3, 2), (3, 1), (20, trial.random.randint(11, 13))):
+        llm = trial.connect(_obedient(steps_then_answer(needed)))
+        seen = try_loop(loop, llm, "responses", [get_weather], max_steps=cap)
         requests = [exchange.request for exchange in llm.trace if exchange.request]
         expect(len(requests) <= cap, f"With max_steps={cap} you sent {len(requests)} requests.")
         for step, request in enumerate(requests, 1):
             where = f"With max_steps={cap}, request {step}"
-            expect(request.tools, f"{where} offers no tools. Send them every time.")
-            forbids_calls = request.tool_choice == "none"
             if step == cap:
-                expect(forbids_calls, f'{where} is the last, and needs tool_choice="none".')
+                expect(
+                    request.tool_choice == "none",
+                    f'{where} is the last, and needs tool_choice="none".',
+                )
             else:
-                expect(not forbids_calls, f"{where} forbids calls, though it is not the last.")
-        expect_answer(seen, _TOOLS)
+                expect(
+                    request.tool_choice == "auto",
+                    f"{where} takes the choice from the model, though it is not the last.",
+                )
+        expect_answer(seen, [get_weather])
+    expect_plain_runs(loop, trial, "responses", max_steps=10)
+    expect_errors_sent(loop, trial, "responses", max_steps=10)
 
 
 def _stream_calls(collect_calls: Callable[[Any], Any], trial: Trial) -> None:
-    def collect(reply: Reply, **options: Any) -> Any:
-        create = trial.connect(Script(reply), **options).openai().chat.completions.create
+    from openai.lib.streaming.chat import ChatCompletionStreamState
+
+    def stream(reply: Reply) -> Any:
+        create = trial.connect(Script(reply)).openai().chat.completions.create
+        return create(model="mock", messages=_HELLO, stream=True)
+
+    def collect(chunks: Any) -> Any:
         try:
-            return collect_calls(create(model="mock", messages=_HELLO, stream=True))
+            with own_work(ChatCompletionStreamState.handle_chunk):
+                return collect_calls(chunks)
         except json.JSONDecodeError as error:
             raise Wrong(
                 f"You parsed something that is not one whole JSON object ({error}). Join the"
                 " pieces for each index, and parse them only if a finish_reason has arrived."
             ) from error
 
-    calls = [ToolCall("get_weather", {"city": city}) for city in trial.cities(2)]
-    calls.append(ToolCall("calculate", {"expression": trial.sum()[0]}))
-    got = collect(Reply("Let me see.", tuple(calls)))
-    expect(isinstance(got, list), f"Return a list of (id, name, arguments), not {got!r:.80}.")
-    expect(len(got) == 3, f"The reply had 3 calls and you found {len(got)}. Group pieces by index.")
-    for number, (found, call) in enumerate(zip(got, calls, strict=True), 1):
-        wanted = (f"call_{number}", call.name, call.arguments)
-        expect(tuple(found) == wanted, f"A call was {wanted}, and you made it {found!r:.200}.")
-    expect(collect(Reply("Just text.")) == [], "A finished reply without calls has to give [].")
-    expect(
-        collect(Reply(calls=tuple(calls)), faults=[faults.stream_silence()]) is None,
-        "A stream ended with no finish_reason, so calls may be missing. Return None for that.",
+    def expect_calls(got: Any, advice: str) -> None:
+        expect(isinstance(got, list), f"Return a list of (id, name, arguments), not {got!r:.80}.")
+        expect(
+            len(got) == len(calls),
+            f"The reply had {len(calls)} calls and you found {len(got)}. Group pieces by index.",
+        )
+        for found, call in zip(got, calls, strict=True):
+            wanted = (call.id, call.name, call.arguments)
+            expect(
+                tuple(found) == wanted,
+                f"A call was {wanted}, and you made it {found!r:.200}.{advice}",
+            )
+
+    first, second = trial.cities(2)
+    calls = (
+        ToolCall("get_weather", weather(first).arguments, "call_9"),
+        ToolCall(
+            "book", {"city": f"{second} {{old town}}", "pets": False, "beds": [1, 2]}, "call_4"
+        ),
+        ToolCall("get_time", {}, "call_7"),
+        ToolCall("get_weather", weather(second).arguments, "call_2"),
     )
+    expect_calls(collect(stream(Reply("Let me see.", calls))), "")
+    *body, end = stream(Reply(calls=calls))
+    expect_calls(
+        collect(iter([*_interleaved(body), end])),
+        " The pieces of these calls came in turns: only `index` says whose each is.",
+    )
+    text = list(stream(Reply("Just text.")))
+    expect(collect(iter(text)) == [], "A finished reply without calls has to give [].")
+    for broken_off in (body, body[:-1], text[:-1], []):
+        expect(
+            collect(iter(broken_off)) is None,
+            "A stream ended with no finish_reason, so calls may be missing. Return None for that.",
+        )
+
+
+def _interleaved(chunks: list[Any]) -> list[Any]:
+    """The same chunks, with a piece of each call in turn."""
+
+    def index(chunk: Any) -> int:
+        pieces = chunk.choices[0].delta.tool_calls
+        return int(pieces[0].index) if pieces else -1
+
+    by_call = [list(group) for _, group in itertools.groupby(chunks, index)]
+    return [chunk for turn in itertools.zip_longest(*by_call) for chunk in turn if chunk]
 
 
 EXERCISES = (
@@ -129,7 +205,6 @@ EXERCISES = (
         name="air-quality",
         answer_name="make_air_tool",
         examine=_air_quality,
-        imports=("openai",),
         hints=(
             "A function that is defined inside make_air_tool can read `readings`.",
             "Give it one typed parameter, `city: str`, and a docstring about air quality.",

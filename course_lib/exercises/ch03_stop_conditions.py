@@ -2,70 +2,87 @@
 
 import copy
 import inspect
+import re
 import threading
 import time
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from course_lib import faults
-from course_lib.conversation import Json, Reply, Request, ToolCall
+from course_lib.conversation import Json, Reply, Request
 from course_lib.endpoint import CapReached
 from course_lib.exercises.exercise import Exercise, Trial, Wrong, expect
-from course_lib.exercises.loops import Observed, expect_answer, try_loop
-from course_lib.exercises.scenarios import expect_scenarios
-from course_lib.mock import Planner, Script
-from course_lib.tools import calculator, clothing_tip, get_weather
+from course_lib.exercises.loops import (
+    REMARK,
+    Observed,
+    endless,
+    expect_answer,
+    expect_plain_runs,
+    expect_stopped,
+    steps_then_answer,
+    story,
+    try_loop,
+    weather,
+)
+from course_lib.mock import Script
+from course_lib.tools import Tool, get_weather
 
-_TOOLS = [get_weather, calculator, clothing_tip]
-
-
-def _three_steps(trial: Trial) -> str:
-    return f"What is the weather in {trial.cities(1)[0]}, and what should I wear?"
-
-
-def _expect_stopped(seen: Observed, when: str) -> None:
-    expect(
-        isinstance(seen.returned, str) and seen.returned.startswith("Stopped"),
-        f'{when}, return text that starts with "Stopped", not {seen.returned!r:.80}.',
-    )
+# The wording is the learner's own in this one exercise, so any word of stopping will do.
+_SAYS_STOPPED = re.compile(
+    r"stop|step|limit|\bcap|\bmax|budget|\bup\b|\bout\b|\bno\b|\bnot\b|n['’]t|cannot|without"
+    r"|unable|unfinish|incomplete|too (many|long)|exceed|exhaust|halt|abort|abandon|terminat|fail"
+    r"|quit|request|停|止|步|限|未|没|无",
+    re.IGNORECASE,
+)
+_LATE = 0.5  # seconds past its deadline at which a loop counts as late
 
 
 def _step_cap(loop: Callable[..., object], trial: Trial) -> None:
-    task = _three_steps(trial)
-    expect_answer(try_loop(loop, trial.connect(), "anthropic", _TOOLS, task), _TOOLS)
-    expect_scenarios(loop, trial, "anthropic", ["never_finish"])
-    if "max_steps" in inspect.signature(loop).parameters:  # a cap fixed in the code is a cap too
-        cap = trial.random.randint(2, 7)
-        llm = trial.connect(faults=[faults.never_finish()])
-        try_loop(loop, llm, "anthropic", _TOOLS, task, max_steps=cap)
-        expect(
-            len(llm.trace) == cap,
-            f"With max_steps={cap} you sent {len(llm.trace)} requests. A step is one request.",
-        )
+    tools = [get_weather]
+    expect_plain_runs(loop, trial, "anthropic")
+    _expect_own_words(try_loop(loop, trial.connect(endless), "anthropic", tools).returned)
+    if list(inspect.signature(loop).parameters)[4:]:  # a cap fixed in the code is a cap too
+        for cap in (trial.random.randint(11, 13), 1):
+            llm = trial.connect(endless)
+            returned = try_loop(loop, llm, "anthropic", tools, max_steps=cap).returned
+            expect(
+                len(llm.trace) == cap,
+                f"With max_steps={cap} you sent {len(llm.trace)} requests. A step is one request.",
+            )
+            _expect_own_words(returned)
+        llm = trial.connect(steps_then_answer(3))  # the last reply that is allowed counts too
+        expect_answer(try_loop(loop, llm, "anthropic", tools, max_steps=3), tools)
+
+
+def _expect_own_words(returned: object) -> None:
+    expect(
+        isinstance(returned, str) and _SAYS_STOPPED.search(returned.replace(REMARK, "")),
+        f"At the step cap you returned {returned!r:.80}, which does not say that the loop stopped."
+        ' Return a text of your own, such as "Stopped: no answer after 10 steps."',
+    )
 
 
 def _honest_endings(loop: Callable[..., object], trial: Trial) -> None:
-    task = _three_steps(trial)
-    expect_answer(try_loop(loop, trial.connect(), "chat", _TOOLS, task), _TOOLS)
-    calls = tuple(ToolCall("get_weather", {"city": city}) for city in trial.cities(2))
+    expect_plain_runs(loop, trial, "chat")
+    earlier, *calls = map(weather, trial.cities(3))
+    no = f"Ask {trial.word('office')} about that."
     # A refusal with no text of its own reaches Chat Completions as "content_filter".
-    for reason, reply in (
-        ("length", Reply(calls=calls, ending="max_tokens")),
-        ("content_filter", Reply(calls=calls, ending="refusal")),
+    for what, reply in (
+        ('a finish_reason of "length"', Reply(calls=tuple(calls), ending="max_tokens")),
+        ('a finish_reason of "content_filter"', Reply(calls=tuple(calls), ending="refusal")),
+        ("a text that was cut off", Reply("You should pack a", ending="max_tokens")),
+        ("a refusal in message.refusal", Reply(no, ending="refusal")),
+        ("a refusal in message.refusal", Reply(no, tuple(calls), ending="refusal")),
+        ("an empty reply", Reply()),
     ):
-        seen = try_loop(loop, trial.connect(Script(reply, "That is all.")), "chat", _TOOLS, task)
-        expect(
-            not seen.ran,
-            f'You ran calls from a reply whose finish_reason was "{reason}". Look at it before you'
-            " act.",
-        )
-        _expect_stopped(seen, f'After a finish_reason of "{reason}"')
-    endings = ["cut_off_text", "cut_off_call", "refusal", "empty_reply"]
-    expect_scenarios(loop, trial, "chat", endings)
-    for fault in (faults.cut_off_text(on=3), faults.refusal(), faults.empty_reply()):
-        seen = try_loop(loop, trial.connect(faults=[fault]), "chat", _TOOLS, task)
-        _expect_stopped(seen, f"After {fault.name}")
+        for before in ([], [Reply(REMARK, (earlier,))]):
+            llm = trial.connect(Script(*before, reply, *["That is all."] * 9))
+            seen = try_loop(loop, llm, "chat", [get_weather])
+            expect(
+                len(seen.ran) <= len(before),
+                f"You ran the calls of a reply with {what}. Look at how it ended before you act.",
+            )
+            expect_stopped(seen, f"After {what}")
 
 
 def _weather_step(cities: dict[str, str], finished: list[str]) -> list[Json]:
@@ -83,82 +100,149 @@ def _weather_step(cities: dict[str, str], finished: list[str]) -> list[Json]:
 
 
 def _open_calls(close_calls: Callable[..., Any], trial: Trial) -> None:
-    ids = [f"call_{number}" for number in sorted(trial.random.sample(range(10, 99), 4))]
+    ids = [f"call_{number}" for number in trial.random.sample(range(10, 99), 4)]
     cities = dict(zip(ids, trial.cities(4), strict=True))
     early, *late = ids
     task = {"role": "user", "content": f"What is the weather in {', '.join(cities.values())}?"}
     whole_step = _weather_step({early: cities[early]}, [early])
-    for finished in ([], [late[1]], late):
-        last_step = _weather_step({call_id: cities[call_id] for call_id in late}, finished)
-        closed = close_calls(copy.deepcopy([task, *whole_step, *last_step]))
-        expect(isinstance(closed, list), "Return the history, a list of messages.")
-        llm = trial.connect(Script("Thank you."))
-        llm.anthropic().messages.create(model="mock", max_tokens=99, messages=closed)
-        results = {result.call_id: result for result in Observed(llm, closed, []).results}
-        expect(results.keys() == cities.keys(), "Keep the model's calls, and give each a result.")
-        for call_id, result in results.items():
-            if call_id in (early, *finished):
-                kept = result.text == get_weather(cities[call_id]) and not result.is_error
-                expect(kept, "A call that had finished lost its result. Keep those as they are.")
-            else:
-                expect(
-                    result.is_error and result.text.strip(),
-                    'A call that never finished needs "is_error": True, and a text that says so.',
-                )
+    for before in (whole_step, []):
+        for finished in ([], late[1:2], late[:2], late):
+            last_step = _weather_step({call_id: cities[call_id] for call_id in late}, finished)
+            if not before:
+                del last_step[0]["content"][0]  # a reply need not open with text
+            if len(finished) > 1:
+                last_step[1]["content"][0] |= {"content": "Error: no signal.", "is_error": True}
+            _expect_closed(close_calls, trial, [task, *before, *last_step])
     answer = {"role": "assistant", "content": [{"type": "text", "text": "I cannot tell."}]}
-    for history in ([task], [task, answer]):
+    more = {"role": "user", "content": "Please try."}
+    for history in ([task], [task, answer], [task, answer, more], [task, *whole_step, answer]):
         unchanged = close_calls(copy.deepcopy(history)) == history
-        expect(unchanged, "A history without calls needs no change.")
+        expect(unchanged, "A history without open calls needs no change.")
+
+
+def _expect_closed(close_calls: Callable[..., Any], trial: Trial, history: list[Any]) -> None:
+    closed = close_calls(copy.deepcopy(history))
+    expect(isinstance(closed, list), "Return the history, a list of messages.")
+    llm = trial.connect(Script("Thank you."))
+    llm.anthropic().messages.create(model="mock", max_tokens=99, messages=closed)
+    last_reply = max(n for n, message in enumerate(history) if message["role"] == "assistant")
+    expect(
+        closed[: last_reply + 1] == history[: last_reply + 1],
+        "Keep the model's calls and all that came before them as they are.",
+    )
+    known = {
+        block["tool_use_id"]: (block["content"], block.get("is_error", False))
+        for message in history[1:]
+        for block in message["content"]
+        if block["type"] == "tool_result"
+    }
+    for result in Observed(llm, closed, []).results:
+        if result.call_id in known:
+            kept = (result.text, result.is_error) == known[result.call_id]
+            expect(kept, "A call that had finished lost its result. Keep those as they are.")
+        else:
+            expect(
+                result.is_error and result.text.strip(),
+                'A call that never finished needs "is_error": True, and a text that says so.',
+            )
 
 
 def _deadline(loop: Callable[..., object], trial: Trial) -> None:
-    task = _three_steps(trial)
-    expect_answer(try_loop(loop, trial.connect(), "anthropic", _TOOLS, task, seconds=20), _TOOLS)
-    released, waited_out = threading.Event(), threading.Event()
-
-    def hang() -> None:
-        if not released.wait(4):
-            waited_out.set()
-
-    def with_weather(before: Callable[[], None], **options: Any) -> Observed:
-        def weather(city: str) -> str:
-            before()
-            return get_weather(city)
-
-        tools = [replace(get_weather, function=weather), clothing_tip]
-        return try_loop(loop, trial.connect(**options), "anthropic", tools, task, seconds=1)
-
-    def silent_model(request: Request) -> Reply:
-        if len(request.messages) > 1:
-            hang()
-        return Planner()(request)
-
-    try:
-        tool_hung = with_weather(hang)
-        expect(not waited_out.is_set(), "Your loop waited for a tool that hung, past its time.")
-        provider_hung = with_weather(lambda: None, model=silent_model)
-        expect(not waited_out.is_set(), "Your loop waited for a provider that hung, past its time.")
-    finally:
-        released.set()
-
+    expect_plain_runs(loop, trial, "anthropic", seconds=20)
+    ended = [
+        _expect_in_time(loop, trial, "a tool", seconds=1),
+        _expect_in_time(loop, trial, "a provider", seconds=1.4),
+    ]
     too_long = (
         "Each step was quick, but together they took too long. `seconds` is for the whole run."
     )
     try:
-        quick = with_weather(
-            lambda: time.sleep(0.3), faults=[faults.never_finish()], max_requests=7
-        )
+        llm = trial.connect(endless, max_requests=7)
+        slow = _weather_after(lambda city: time.sleep(0.25))
+        quick = try_loop(loop, llm, "anthropic", [slow], seconds=0.8)
     except CapReached:
         raise Wrong(too_long) from None
     expect(len(quick.ran) <= 5, too_long)
-    for seen in (tool_hung, provider_hung, quick):
-        _expect_stopped(seen, "When time is up")
-    # The first tool was released a second ago, so a loop that is still alive has gone on by now.
-    expect(
-        len(tool_hung.llm.trace) == 1,
-        "Your function returned in time, but its loop went on sending requests on another thread."
-        " The loop itself has to look at the deadline.",
+    expect_stopped(quick, "When time is up")
+    # What hung was released before that run, so a loop that is still alive has gone on by now.
+    for seen, requests, runs in ended:
+        expect(
+            len(seen.llm.trace) <= requests,
+            "Your function returned in time, but its loop went on sending requests on another"
+            " thread. The loop itself has to look at the deadline.",
+        )
+        expect(
+            len(seen.ran) == runs,
+            'Your function returned "Stopped", and after that its loop still started a tool. Look'
+            " at the deadline before each call, too.",
+        )
+
+
+def _weather_after(wait: Callable[[str], None]) -> Tool:
+    def run(city: str) -> str:
+        wait(city)
+        return get_weather(city)
+
+    return replace(get_weather, function=run)
+
+
+def _expect_in_time(
+    loop: Callable[..., object], trial: Trial, hangs: str, seconds: float
+) -> tuple[Observed, int, int]:
+    for _ in range(3):  # a busy machine can make a right answer late, but hardly every time
+        seen, took, requests, runs = _run_into_hang(loop, trial, hangs, seconds)
+        expect(took < seconds + 2, f"Your loop waited for {hangs} that hung, past its time.")
+        expect_stopped(seen, "When time is up")
+        expect(
+            took > 0.85 * seconds,
+            f"With seconds={seconds} you stopped after {took:.1f}. Use all the time that is left.",
+        )
+        if took < seconds + _LATE:
+            return seen, requests, runs
+    raise Wrong(
+        f"With seconds={seconds} you returned after {took:.1f}: a slow call came first, and then"
+        f" {hangs} hung. `seconds` is for the whole run, so wait only for the time that is left."
     )
+
+
+def _run_into_hang(
+    loop: Callable[..., object], trial: Trial, hangs: str, seconds: float
+) -> tuple[Observed, float, int, int]:
+    """The run, its seconds, and how many requests and tools had started when it returned."""
+    slow, stuck, last = trial.cities(3)
+    released, started, requests = threading.Event(), [0.0], []
+    if hangs == "a tool":
+        plot = story([weather(slow), weather(stuck), weather(last)], "That is all.")
+    else:
+        plot = story(weather(slow), weather(last), "That is all.")
+
+    def hang() -> None:
+        if not released.wait(seconds + 2):
+            released.set()
+
+    def wait(city: str) -> None:
+        if city == slow:
+            time.sleep(max(0, started[0] + seconds - 0.25 - time.monotonic()))
+        elif city == stuck:
+            hang()
+
+    def model(request: Request) -> Reply:
+        requests.append(request)
+        if hangs == "a provider" and len(requests) > 1:
+            hang()
+        return plot(request)
+
+    def timed(*arguments: object) -> object:
+        started[0] = time.monotonic()
+        return loop(*arguments, seconds=seconds)
+
+    try:
+        seen = try_loop(timed, trial.connect(model), "anthropic", [_weather_after(wait)])
+        # On a busy machine the request that hangs may still be on its way.
+        sent = max(len(requests), 1 if hangs == "a tool" else 2)
+        return seen, time.monotonic() - started[0], sent, len(seen.ran)
+    finally:
+        released.set()
 
 
 EXERCISES = (

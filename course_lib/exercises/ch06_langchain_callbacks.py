@@ -13,7 +13,9 @@ from typing import Any
 from course_lib.conversation import ToolCall
 from course_lib.endpoint import Connection
 from course_lib.exercises.exercise import Exercise, Trial, Wrong, expect
+from course_lib.exercises.loops import story, weather
 from course_lib.mock import Script
+from course_lib.mock.script import Line
 from course_lib.tools import ToolError, calculator, get_weather, tool
 
 _IMPORTS = ("langchain_classic.agents", "langchain_openai", "openai.resources")
@@ -34,29 +36,33 @@ def _agent(llm: Connection, stream_usage: bool = True) -> tuple[Any, list[Any]]:
     return create_tool_calling_agent(llm.langchain(stream_usage=stream_usage), tools, prompt), tools
 
 
-def _weather(city: str) -> ToolCall:
-    return ToolCall("get_weather", {"city": city})
-
-
 def _intermediate_steps(cities_asked: Callable[..., Any], trial: Trial) -> None:
-    (home, away, stopover), (expression, _) = trial.cities(3), trial.sum()
-    cities = [home, away, home]
-    first, *later = map(_weather, cities)
+    home, away, far, stopover = trial.cities(4)
     other_calls = [
-        ToolCall("calculate", {"expression": expression}),
+        ToolCall("calculate", {"expression": trial.sum()[0]}),
         ToolCall("book_hotel", {"city": stopover}),
     ]
-    llm = trial.connect(Script(first, other_calls, later, "Done."))
-    try:
-        returned = cities_asked(*_agent(llm), "Plan my trip.")
-    except StopIteration as error:  # all that LangChain says to a bare string
-        raise Wrong('invoke takes a dict that fills the prompt: {"input": task}.') from error
-    expect(llm.trace, "Run the `agent` that your function was given, not the notebook's.")
-    expect(
-        returned == cities,
-        f"get_weather was asked about {cities}, and you returned {returned!r:.200}. Take the city"
-        " from the tool_input of each action whose tool is get_weather.",
-    )
+    stories: list[tuple[list[str], list[Line]]] = [
+        (
+            [home, away, home, far, far],
+            [weather(home), other_calls, [weather(away), weather(home)], *[weather(far)] * 2],
+        ),
+        ([], []),
+    ]
+    for cities, steps in stories:
+        llm, task = trial.connect(story(*steps, "Done.")), f"Plan my trip to {stopover}."
+        try:
+            returned = cities_asked(*_agent(llm), task)
+        except StopIteration as error:  # all that LangChain says to a bare string
+            raise Wrong('invoke takes a dict that fills the prompt: {"input": task}.') from error
+        expect(llm.trace, "Run the `agent` that your function was given, not the notebook's.")
+        request = llm.trace[0].request
+        expect(request and task in request.messages[0].text, "Run the `task` that you were given.")
+        expect(
+            returned == cities,
+            f"get_weather was asked about {cities}, and you returned {returned!r:.200}. Take the"
+            " city from the tool_input of each action whose tool is get_weather.",
+        )
 
 
 def _handler(make: Any, *arguments: object) -> Any:
@@ -83,7 +89,7 @@ def _no_warnings() -> Iterator[None]:
 def _budget_handler(budget: Any, trial: Trial) -> None:
     from langchain_classic.agents import AgentExecutor
 
-    script = Script(*map(_weather, trial.cities(3)), "Done.")
+    script = Script(*map(weather, trial.cities(3)), "Done.")
 
     def run(handlers: list[Any], stream_usage: bool = True) -> tuple[Connection, bool]:
         """The connection, and whether a handler stopped the run."""
@@ -93,6 +99,8 @@ def _budget_handler(budget: Any, trial: Trial) -> None:
             AgentExecutor(agent=agent, tools=tools).invoke(
                 {"input": "Plan my trip."}, {"callbacks": handlers}
             )
+        except NotImplementedError:
+            raise
         except RuntimeError:
             return llm, True
         return llm, False
@@ -112,6 +120,12 @@ def _budget_handler(budget: Any, trial: Trial) -> None:
         f"Two replies used exactly the limit of {limit} tokens, so the run should stop after 2"
         f" requests. It made {len(llm.trace)}. Add up input and output tokens over all replies.",
     )
+    llm, stopped = run([_handler(budget, limit + 1)])
+    expect(
+        stopped and len(llm.trace) == 3,
+        f"Two replies used {limit} tokens and the limit was {limit + 1}, so the run should stop"
+        f" after 3 requests. It made {len(llm.trace)}. Each Budget counts a reply once, from 0.",
+    )
     llm, stopped = run([_handler(budget, unlimited.trace[:3].usage.total_tokens + 1)])
     expect(len(llm.trace) == 4, "A new Budget stopped a run that was still under its limit.")
     expect(
@@ -123,29 +137,30 @@ def _budget_handler(budget: Any, trial: Trial) -> None:
     expect(not stopped, "These replies had no usage, so they count as 0, but you stopped the run.")
 
 
-def _overlap(handler: Any, cities: list[str], ending_order: list[str]) -> None:
-    """Start a call for each city, and only then let them end, one by one."""
+def _overlap(handler: Any, calls: dict[str, str], ending_order: list[str]) -> None:
+    """Start a call for each city, of the tool named, and only then let them end, one by one."""
     began = threading.Semaphore(0)
-    may_end = {city: threading.Event() for city in cities}
+    may_end = {city: threading.Event() for city in calls}
 
-    @tool(name="get_weather")
     def held(city: str) -> str:
         """Get the weather, when the check allows it."""
         began.release()
         may_end[city].wait(10)
         return get_weather(city)
 
-    with ThreadPoolExecutor(len(cities)) as pool:
-        invoke, calls = held.langchain().invoke, {}
-        for city in cities:
-            calls[city] = pool.submit(invoke, {"city": city}, {"callbacks": [handler]})
-            calls[city].add_done_callback(lambda _: began.release())  # the handler may raise
+    with ThreadPoolExecutor(len(calls)) as pool:
+        running = {}
+        for city, name in calls.items():
+            invoke = tool(name=name)(held).langchain().invoke
+            running[city] = pool.submit(invoke, {"city": city}, {"callbacks": [handler]})
+            running[city].add_done_callback(lambda _: began.release())  # the handler may raise
             began.acquire(timeout=10)
         for city in ending_order:
             may_end[city].set()
-            calls[city].exception()
-    for call in calls.values():
-        call.result()
+            running[city].exception()
+    for call in running.values():
+        with suppress(ToolError):
+            call.result()
 
 
 @_no_warnings()
@@ -174,24 +189,61 @@ def _ledger_handler(ledger: Any, trial: Trial) -> None:
     rows.append(("get_weather", {"city": "Atlantis"}, "error: City not found: Atlantis."))
     expect_rows(handler, rows, "A tool raised. That ends in on_tool_error, not in on_tool_end.")
 
-    handler = fresh()
-    count = StructuredTool.from_function(lambda: value, name="count", description="Count.")
-    count.invoke({}, {"callbacks": [handler]})
-    expect_rows(handler, [("count", {}, str(value))], "A tool gave a number. Make it a string.")
+    for result in (value, None):
+        handler = fresh()
+        count = StructuredTool.from_function(_giving(result), name="count", description="Count.")
+        count.invoke({}, {"callbacks": [handler]})
+        expect_rows(
+            handler, [("count", {}, str(result))], f"A tool gave {result}. Make it a string."
+        )
 
-    handler, cities = fresh(), trial.cities(3)
-    ending_order = [cities[1], cities[0], cities[2]]
-    _overlap(handler, cities, ending_order)
-    rows = [("get_weather", {"city": city}, get_weather(city)) for city in ending_order]
-    expect_rows(handler, rows, "Three calls overlapped. Only run_id tells which one has ended.")
+    handler, (first, second, third) = fresh(), trial.cities(3)
+    calls = {first: "get_weather", "Atlantis": "get_weather", second: "get_weather", third: "look"}
+    ending_order = [second, "Atlantis", first, third]
+    _overlap(handler, calls, ending_order)
+    texts = {city: get_weather(city) for city in (first, second, third)}
+    texts["Atlantis"] = "error: City not found: Atlantis."
+    rows = [(calls[city], {"city": city}, texts[city]) for city in ending_order]
+    expect_rows(handler, rows, "Four calls overlapped. Only run_id tells which one has ended.")
+
+    handler, inner = fresh(), get_weather.langchain()
+    outer = StructuredTool.from_function(
+        lambda: inner.invoke({"city": first}), name="report", description="Report."
+    )
+    outer.invoke({}, {"callbacks": [handler]})
+    rows = [("get_weather", {"city": first}, texts[first]), ("report", {}, texts[first])]
+    expect_rows(handler, rows, "One tool called another, on one thread. Pair events by run_id.")
+
+
+def _giving(result: object) -> Callable[[], object]:
+    return lambda: result
+
+
+def _query(unfinished_calls: Callable[..., Any], history: list[Any]) -> Any:
+    from course_lib.langchain.store import Event, Store
+
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        store = Store(Path(folder, "runs.db"))
+        for second, (run, parent, root, kind, phase, text) in enumerate(history):
+            time, name = f"2026-01-01T12:00:{second:02}.000+00:00", "book" if parent else "agent"
+            store.add(Event(time, root, run, parent, kind, phase, name, text))
+        with closing(sqlite3.connect(store.path)) as db:
+            returned = unfinished_calls(db)
+    expect(
+        isinstance(returned, list)
+        and all(
+            isinstance(pair, tuple | list | sqlite3.Row) and len(pair) == 2 for pair in returned
+        ),
+        "Return a list of pairs, such as fetchall() gives for a query with two columns.",
+    )
+    return [tuple(pair) for pair in returned]
 
 
 def _unfinished_calls(unfinished_calls: Callable[..., Any], trial: Trial) -> None:
-    from course_lib.langchain.store import Event, Store
-
     tasks = [f'{{"input": "Book a trip to {city}."}}' for city in trial.cities(2)]
-    texts = [f'{{"booking": {number}}}' for number in trial.random.sample(range(1000, 9999), 5)]
-    ended, failed, delegating, lost, nested = texts
+    numbers = sorted(trial.random.sample(range(1000, 9999), 5))
+    # Sorting by text, either way, is not sorting by age.
+    ended, failed, lost, nested, delegating = texts = [f'{{"booking": {n}}}' for n in numbers]
     # The run, its parent and its root; kind; phase; text
     history: list[Any] = [
         ("a", None, "a", "agent", "start", tasks[0]),
@@ -208,20 +260,7 @@ def _unfinished_calls(unfinished_calls: Callable[..., Any], trial: Trial) -> Non
         ("c", None, "c", "agent", "start", '{"input": "Hello!"}'),
         ("thinking", "c", "c", "model", "start", '{"messages": []}'),
     ]
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        store = Store(Path(folder, "runs.db"))
-        for second, (run, parent, root, kind, phase, text) in enumerate(history):
-            time, name = f"2026-01-01T12:00:{second:02}.000+00:00", "book" if parent else "agent"
-            store.add(Event(time, root, run, parent, kind, phase, name, text))
-        with closing(sqlite3.connect(store.path)) as db:
-            returned = unfinished_calls(db)
-    expect(
-        isinstance(returned, list)
-        and all(
-            isinstance(pair, tuple | list | sqlite3.Row) and len(pair) == 2 for pair in returned
-        ),
-        "Return a list of pairs, such as fetchall() gives for a query with two columns.",
-    )
+    returned = _query(unfinished_calls, history)
     found = [call for call, _ in returned]
     expect(ended not in found, f"The call {ended} ended: a later event has its run_id.")
     expect(failed not in found, f"The call {failed} failed, so we know its outcome. Leave it out.")
@@ -236,6 +275,14 @@ def _unfinished_calls(unfinished_calls: Callable[..., Any], trial: Trial) -> Non
         "The calls are right, but not their agents. The outermost agent's run_id is the call's"
         " root_id, which is not always its parent_id.",
     )
+    alike = [(run, "a", "a", "tool", "start", lost) for run in "xyz"]
+    returned = _query(unfinished_calls, [history[0], *alike, ("y", "a", "a", "tool", "end", "")])
+    expect(
+        returned == [(lost, tasks[0])] * 2,
+        f"Three calls had the same text, and one of them ended. You found {len(returned)} of the"
+        " other two. Only run_id tells calls apart.",
+    )
+    expect(not _query(unfinished_calls, history[:2]), "With no call at all, return an empty list.")
 
 
 EXERCISES = (

@@ -1,41 +1,18 @@
 """Chapter 07: cutting a reply, two parsers, and a loop over messy text."""
 
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from types import FrameType
+from collections.abc import Callable
 from typing import Any
 
 from course_lib.conversation import Reply, Request
-from course_lib.exercises.exercise import Exercise, Trial, Wrong, expect
+from course_lib.exercises.exercise import Exercise, Trial, Wrong, expect, own_work
 from course_lib.exercises.loops import try_loop
 from course_lib.react import Action, Finish, ReActParseError, first_step, parse_react
-from course_lib.tools import ToolError, calculator, get_weather
+from course_lib.tools import calculator, get_weather
 
 Answer = Callable[..., Any]
 
 
-@contextmanager
-def _own_work() -> Iterator[None]:
-    """Refuse an answer that calls the course's parser, under whatever name it imported it."""
-    finished_forms = (parse_react.__code__, first_step.__code__)
-
-    def watch(frame: FrameType, *_: object) -> None:
-        if frame.f_code in finished_forms:
-            borrowed.append(frame.f_code.co_name)
-
-    borrowed: list[str] = []
-    previous = sys.getprofile()
-    sys.setprofile(watch)  # for the check's thread only
-    try:
-        yield
-    finally:
-        sys.setprofile(previous)
-        if borrowed:
-            raise Wrong(f"Your answer calls {borrowed[0]}. Write this one yourself.")
-
-
-@_own_work()
+@own_work(parse_react, first_step)
 def _cut_observation(cut: Answer, trial: Trial) -> None:
     (city,), number = trial.cities(1), trial.random.randint(10, 99)
     step = f"Thought: I need the weather.\nAction: get_weather\nAction Input: {city}"
@@ -46,7 +23,14 @@ def _cut_observation(cut: Answer, trial: Trial) -> None:
         (f"Final Answer: {number}", "", "There is nothing to cut."),
         (f"I await an Observation: soon.\n{step}", "\nObservation: hot", "A label starts a line."),
         (f"Final Answer: Visit the\nObservation deck in {city}.", "", "A label has a colon."),
+        (f"{step}\nObservation deck: open\nObservations: 2", "", "Neither of these is the label."),
+        (step, "\nObservation 1: hot\nObservation: wet", "Cut at the first, numbered or not."),
+        (step, "\nObservation:hot", "The label ends at its colon."),
+        (step, "\nObservation:\nhot", "The label ends at its colon."),
+        (f"Thought: Hm.\n\n  So:\n{step}", "\nObservation: hot", "Keep the rest as it is."),
+        ("Thought: See Observation 2: it is hot.", "", "A label starts a line."),
         ("", f"Observation: {number}", "The first line is a line too."),
+        ("", "", "There is nothing to cut."),
     ):
         got = cut(kept + invented)
         expect(
@@ -55,9 +39,9 @@ def _cut_observation(cut: Answer, trial: Trial) -> None:
         )
 
 
-@_own_work()
+@own_work(parse_react, first_step)
 def _bracket_parser(parse: Answer, trial: Trial) -> None:
-    (city,), number = trial.cities(1), trial.random.randint(2, 30)
+    (city,), number = trial.cities(1), trial.random.randint(10, 30)
     search = Action("Search", city)
     for text, expected, why in (
         (f"Thought 1: Look it up.\nAction 1: Search[{city}]", search, ""),
@@ -68,7 +52,17 @@ def _bracket_parser(parse: Answer, trial: Trial) -> None:
         (f"Action 1: Search[{city}]\nAction 2: Finish[no]", search, "The first action wins."),
         (f"Thought: Finish[no] is a guess.\nAction: Search[{city}]", search, "Mind the label."),
         (f"I skip Action: Finish[no]\nAction: Search[{city}]", search, "A label starts a line."),
+        (f"Action: Search[{city}]\nObservation: [1]\n", search, "The action is one line."),
+        (f"Action: Finish[no]\nAction: Search[{city}]", Finish("no"), "The first action wins."),
+        (f"Action: Search[a [1] b\nAction: Search[{city}]", search, "Take the first whole one."),
+        ("Action: Finish[[1], [2]]", Finish("[1], [2]"), "Keep it whole."),
+        ("Action: Search[Finish: 12:30]", Action("Search", "Finish: 12:30"), "Keep it whole."),
+        (f"Action 2: get_map{number}[x]", Action(f"get_map{number}", "x"), "Any name is a tool."),
         (f"Thought 1: {city} is far away.", None, "It has no action."),
+        ("", None, "It has no action."),
+        (f"Action Input: Search[{city}]", None, "That is another label."),
+        (f"Action: Search {city}", None, "It has no brackets."),
+        (f"Action: Search[{city}\nThought: see [1]", None, "The action is one line."),
         (f"Action 1: Search[{city}", None, "It was cut off."),
         (f"Action 1: Search[{city} [1] ma", None, "It was cut off: a bracket has to end the line."),
     ):
@@ -81,7 +75,7 @@ def _bracket_parser(parse: Answer, trial: Trial) -> None:
             expect(got == expected, f"{text!r} is {expected}, not {got!r:.100}. {why}")
 
 
-@_own_work()
+@own_work(parse_react, first_step)
 def _tag_parser(parser_class: Any, trial: Trial) -> None:
     from langchain_classic.agents import AgentOutputParser
     from langchain_core.agents import AgentAction, AgentFinish
@@ -106,6 +100,8 @@ def _tag_parser(parser_class: Any, trial: Trial) -> None:
         (f"<tool> run </tool>\n<input>\n{program}\n</input>", "", "run", program),
         (weather, "\nIt is hot.\n<tool>x</tool><input>y</input>", "get_weather", city),
         (weather, "\n<answer>It is hot.</answer>", "get_weather", city),
+        ("<tool>compare</tool><input>1 < 2 > 0</input>", " Done.", "compare", "1 < 2 > 0"),
+        ("<tool>get_time</tool> <input></input>", "", "get_time", ""),
     ):
         got = read(log + rest)
         if not isinstance(got, AgentAction) or (got.tool, got.tool_input) != (tool, given):
@@ -114,14 +110,26 @@ def _tag_parser(parser_class: Any, trial: Trial) -> None:
             got.log.strip() == log,
             f"The log goes into the scratchpad. It should be {log!r}, not {got.log!r:.200}.",
         )
-    answer = f"It is {value}.\nThat is all."
-    for text in (f"<answer> {answer} </answer>", f"<answer>{answer}</answer>\n{weather}"):
+    long = f"It is {value}, so\n0 < it."
+    for text, answer in (
+        (f"I know it.\n<answer>\n {long} </answer>", long),
+        (f"<answer>{long}</answer>\n{weather}", long),
+        ("<answer>Yes.</answer> <answer>No.</answer>", "Yes."),
+        ("<answer></answer>", ""),
+    ):
         got = read(text)
         expect(
             isinstance(got, AgentFinish) and got.return_values == {"output": answer},
             f"{text!r} finishes with the output {answer!r}. You gave {got!r:.200}.",
         )
-    for text in (f"{city} is far away.", "<tool>get_weather</tool>", f"<answer>It is {value}"):
+    for text in (
+        f"{city} is far away.",
+        "<tool>get_weather</tool>",
+        f"<input>{city}</input>",
+        f"<tool>get_weather</tool> <input>{city}",
+        f"<answer>It is {value}",
+        "",
+    ):
         got = read(text)
         if not isinstance(got, OutputParserException):
             raise Wrong(f"{text!r} should raise OutputParserException. You gave {got!r:.200}.")
@@ -149,7 +157,7 @@ def _converse(loop: Answer, trial: Trial, task: str, *replies: str) -> tuple[Any
     try:
         # try_loop would expect its tools as schemas, and here they belong in the prompt.
         seen = try_loop(with_tools, llm, "chat", [], task)
-    except (ReActParseError, ToolError, KeyError) as error:
+    except (ReActParseError, KeyError) as error:
         raise Wrong(f"{error!r} ended your loop. Send it back as an Observation.") from error
     for request in filter(None, (exchange.request for exchange in llm.trace)):
         expect(not request.stop, "This model refuses `stop`. Cut its reply yourself.")
@@ -170,44 +178,64 @@ def _problem_of(unreadable: str) -> str:
 def _sturdy_loop(loop: Answer, trial: Trial) -> None:
     (city,), (expression, value) = trial.cities(1), trial.sum()
     task = f"What is the weather in {city}, and what is {expression}?"
-    answer, invented = f"It comes to {value}.", f"{trial.random.randint(60, 99)}°C, hail"
-    prose = "Let me think about that."
-    rambling = f"{prose}\nObservation: {invented}"
-    steps = (  # a reply, and what the next prompt has to gain
-        (
-            f"**Action:** get_weather\n**Action Input:** {city}\nObservation: {invented}",
-            get_weather(city),
-        ),
-        (prose, _problem_of(prose)),
-        (rambling, _problem_of(rambling)),
-        ("Action: get_weather\nAction Input: Atlantis", "not found"),
-        (prose, _problem_of(prose)),
-        ("Action: get_tides\nAction Input: today", "Observation"),
-        (f"行动：calculate\n行动输入：{expression}\n最终答案：{invented}", str(value)),
+    answer, invented = trial.word("answer"), trial.word("hail")
+    prose, made_up = "Let me think about that.", f"\nObservation: {invented}"
+    # A reply, and what the next prompt has to gain.
+    good = (f"**Action:** get_weather\n**Action Input:** {city}{made_up}", get_weather(city))
+    chinese = (
+        f"行动：calculate\n行动输入：{expression}\n观察：{invented}\n最终答案：0",
+        str(value),
     )
-    returned, prompts = _converse(
-        loop, trial, task, *(reply for reply, _ in steps), f"Final Answer: {answer}"
-    )
-    for (reply, gain), before, after in zip(steps, prompts, prompts[1:], strict=False):
-        expect(invented not in after, f"The model made up {invented!r}, and you sent it back.")
+    failing = (f"Action: get_weather\nAction Input: Atlantis{made_up}", "not found: Atlantis")
+    unknown = (f"Action: get_tides\nAction Input: today{made_up}", "get_tides")
+    unreadable, rambling = ((text, _problem_of(text)) for text in (prose, prose + made_up))
+    for steps in (
+        [good, unreadable, rambling, chinese, unreadable],
+        [unreadable, rambling, failing, unreadable, unreadable, unknown, *[unreadable] * 2, good],
+    ):
+        replies = [reply for reply, _ in steps]
+        returned, prompts = _converse(loop, trial, task, *replies, f"Final Answer: {answer}")
+        expect(good[1] not in prompts[0], "Every run needs a new, empty scratchpad.")
+        for (reply, gain), before, after in zip(steps, prompts, prompts[1:], strict=False):
+            _expect_gain(reply, gain, before, after)
+            expect(invented not in after, f"The model made up {invented!r}, and you sent it back.")
         expect(
-            after.count(gain) > before.count(gain),
-            f"After the reply {reply!r}, the scratchpad should gain {gain!r}, and it did not.",
+            len(prompts) == len(steps) + 1,
+            f"The model answers in reply {len(steps) + 1}, and you sent {len(prompts)} requests."
+            " Allow ten. Never were three replies in a row unreadable: a readable one resets the"
+            " count, even if its tool fails.",
         )
-    expect(
-        len(prompts) == len(steps) + 1,
-        f"The model answers in reply {len(steps) + 1}, and you sent {len(prompts)} requests."
-        " Never were three replies in a row unreadable: a readable one resets the count.",
-    )
-    expect(returned == answer, f"Return the final answer, {answer!r}, not {returned!r:.200}.")
+        expect(
+            all(gain in prompts[-1] for _, gain in steps),
+            "The last prompt has lost earlier steps. Add to the scratchpad, and send all of it.",
+        )
+        expect(returned == answer, f"Return the final answer, {answer!r}, not {returned!r:.200}.")
 
     returned, prompts = _converse(loop, trial, task, prose)
     expect(len(prompts) == 3, f"Stop after three unreadable replies in a row, not {len(prompts)}.")
     expect(
         str(returned).startswith("Stopped"), 'On giving up, return a text that starts "Stopped".'
     )
-    _, prompts = _converse(loop, trial, task, f"Action: get_weather\nAction Input: {city}")
-    expect(len(prompts) <= 10, f"Allow ten steps in all. Your loop took {len(prompts)}.")
+    _, prompts = _converse(loop, trial, task, *[good[0], prose] * 20)
+    expect(len(prompts) == 10, f"Allow ten steps in all. Your loop took {len(prompts)}.")
+
+
+def _expect_gain(reply: str, gain: str, before: str, after: str) -> None:
+    for words in (gain, "Observation"):
+        expect(
+            after.count(words) > before.count(words),
+            f"After the reply {reply!r}, the scratchpad should gain {words!r}, and it did not.",
+        )
+    for name in ("get_weather", "calculate"):
+        expect(
+            name not in reply or after.count(name) > before.count(name),
+            "The scratchpad needs the model's own step too, or it cannot tell what it has done.",
+        )
+    if gain == "get_tides":  # any words will do for an unknown tool
+        said = after.rpartition("Observation")[2].partition("Thought")[0]
+        expect(
+            said.strip(":[]'\" \n"), "Tell the model in the Observation that its tool is unknown."
+        )
 
 
 EXERCISES = (
@@ -215,6 +243,7 @@ EXERCISES = (
         name="cut-observation",
         answer_name="cut_reply",
         examine=_cut_observation,
+        seconds=5,
         hints=(
             "With re.MULTILINE, ^ matches at the start of every line.",
             r'An optional number is "( \d+)?". Split at the label, and keep the first piece.',
@@ -224,6 +253,7 @@ EXERCISES = (
         name="bracket-parser",
         answer_name="parse_brackets",
         examine=_bracket_parser,
+        seconds=5,
         hints=(
             "One pattern finds the label, the name and the input. re.search gives the first match.",
             "With re.MULTILINE, ^ and $ hold the pattern to one whole line.",

@@ -3,18 +3,20 @@
 from collections.abc import Callable
 from typing import Any
 
+from course_lib import faults
 from course_lib.conversation import Json, Message, ToolCall
 from course_lib.endpoint import Connection
 from course_lib.exercises.exercise import Exercise, Trial, Wrong, expect, watched
+from course_lib.exercises.loops import weather
 from course_lib.mock import Script
-from course_lib.tools import ToolError, calculator, get_weather
+from course_lib.tools import ToolError, calculator, clothing_tip, get_weather
 
 _IMPORTS = ("langchain.agents", "langchain_openai", "openai.resources")
 _TASK = "Plan my trip."
 
 
 def _weather_calls(trial: Trial, count: int) -> list[ToolCall]:
-    return [ToolCall("get_weather", {"city": city}) for city in trial.cities(count)]
+    return [weather(city) for city in trial.cities(count)]
 
 
 def _sum_call(trial: Trial) -> ToolCall:
@@ -30,15 +32,22 @@ def _runs(call: ToolCall, ran: list[tuple[str, Json]]) -> int:
     return sum(entry == (call.name, call.arguments) for entry in ran)
 
 
+def _truth(call: ToolCall) -> str:
+    return (get_weather if call.name == "get_weather" else calculator).run(call.arguments)
+
+
 def _once_only(once_only: Callable[..., Any], trial: Trial) -> None:
     from langchain.agents import create_agent
     from langchain.agents.middleware import AgentMiddleware
 
-    weather, weather_again = _weather_calls(trial, 2)
-    firsts = [weather, _sum_call(trial)]
-    calls = [*firsts, weather_again, ToolCall("calculate", {"expression": "1 + 1"})]
-    for names in (["get_weather"], ["calculate", "get_weather"]):
-        middleware = once_only(names)
+    first, second, third = _weather_calls(trial, 3)
+    sums = [ToolCall("calculate", {"expression": f"{trial.sum()[0]} + {n}"}) for n in range(3)]
+    calls = [first, sums[0], second, sums[1], third, sums[2]]
+    lists = [["get_weather"], ["calculate", "get_weather"], []]
+    # All are made first, and two from one list: none may disturb another.
+    given = [list(names) for names in lists]
+    middlewares = [once_only(names) for names in (*given, given[0])]
+    for middleware, names in zip(middlewares, (*lists, lists[0]), strict=True):
         expect(
             isinstance(middleware, AgentMiddleware),
             "Return a middleware: a function with @wrap_tool_call above it.",
@@ -48,16 +57,19 @@ def _once_only(once_only: Callable[..., Any], trial: Trial) -> None:
         agent: Any = create_agent(model, tools, middleware=[middleware])
         results = [m for m in agent.invoke({"messages": _TASK})["messages"] if m.type == "tool"]
         expect(len(results) == len(calls), "Every call needs a result, even one that you refuse.")
-        for call, result in zip(calls, results, strict=True):
-            ordinal = "first" if call in firsts else "second"
+        for position, (call, result) in enumerate(zip(calls, results, strict=True)):
+            ordinal = ("first", "second", "third")[position // 2]
             which = f"With names={names}, the {ordinal} call of {call.name}"
-            if call in firsts or call.name not in names:
+            if ordinal == "first" or call.name not in names:
                 expect(
                     _runs(call, ran) == 1,
                     f"{which} should run, and exactly once. Count only the tools in `names`, each"
                     " by itself, and start afresh in each middleware.",
                 )
-                expect(result.status == "success", f"{which} ran: return the handler's result.")
+                expect(
+                    result.status == "success" and result.text == _truth(call),
+                    f"{which} ran: return the handler's result.",
+                )
             else:
                 expect(not _runs(call, ran), f"{which} ran. To refuse, do not call the handler.")
                 expect(result.status == "error", f'{which} needs a result with status="error".')
@@ -68,30 +80,36 @@ def _approval_desk(run_with_approval: Callable[..., Any], trial: Trial) -> None:
     from langchain.agents.middleware import HumanInTheLoopMiddleware
     from langgraph.checkpoint.memory import InMemorySaver
 
-    first, second, third, fourth = _weather_calls(trial, 4)
-    permitted = [call.arguments for call in (first, trial.random.choice([second, third]))]
-    # One interrupt, none, and two of which the first is for two calls.
-    stories: list[list[Any]] = [[first], [], [[second, third], fourth]]
+    yes, no = _weather_calls(trial, 2)
+    more = [weather(f"Town {number}") for number in range(6)]
+    summing = _sum_call(trial)
+    permitted = [(call.name, call.arguments) for call in (yes, summing, *more[::2])]
+    # One interrupt, none, and many, of which some are for several calls.
+    stories: list[list[Any]] = [[yes], [], [no, [more[0], more[1]], [more[3], summing], *more[4:]]]
     for steps in stories:
         answer = f"Your booking is number {trial.random.randint(1000, 9999)}."
         llm, (tools, ran) = trial.connect(Script(*steps, answer)), _watched_tools()
         agent: Any = create_agent(
             llm.langchain(),
             tools,
-            middleware=[HumanInTheLoopMiddleware({"get_weather": True})],
+            middleware=[HumanInTheLoopMiddleware({"get_weather": True, "calculate": True})],
             checkpointer=InMemorySaver(),
         )
         thread = {"configurable": {"thread_id": answer}}
-        returned = run_with_approval(agent, _TASK, thread, lambda name, args: args in permitted)
+        returned = run_with_approval(
+            agent, _TASK, thread, lambda name, args: (name, args) in permitted
+        )
         expect(llm.trace, "Run the `agent` that your function was given, not the notebook's.")
         state = agent.get_state(thread)
         expect(state.values, "Run the task on the `thread` that your function was given.")
+        asked = [message.text for message in state.values["messages"] if message.type == "human"]
+        expect(asked == [_TASK], "Send the `task` once. After that, resume with a Command.")
         expect(
             not state.next,
             'The run is still waiting. Resume it for as long as the state has "__interrupt__".',
         )
         for call in llm.trace.calls:
-            if call.arguments in permitted:
+            if (call.name, call.arguments) in permitted:
                 expect(_runs(call, ran), f"`allowed` says yes to {call.arguments}: approve it.")
             else:
                 expect(not _runs(call, ran), f"`allowed` says no to {call.arguments}, but it ran.")
@@ -108,18 +126,24 @@ def _sturdy_graph(sturdy_graph: Callable[..., Any], trial: Trial) -> None:
     broken = [ToolCall(call.name, call.arguments_text[:-1]) for call in (good, other)]
     stories: dict[str, list[Any]] = {
         "two good calls": [good, _sum_call(trial)],
-        "a tool that raises": [ToolCall("get_weather", {"city": "Atlantis"})],
-        "a broken call": [broken[0], good],
-        "good and broken calls in one reply": [[broken[0], other, broken[1]]],
+        "no call at all": [],
+        "a tool that raises": [[weather("Atlantis"), good]],
+        "a bug in a tool": [ToolCall("clothing_tip", {"temperature": 9})],
+        "a broken call": [broken[0], broken[1], good],
+        "good and broken calls in one reply": [[broken[0], other, broken[1], good]],
     }
+    bug = trial.word("wardrobe")
     for story, steps in stories.items():
         llm, (tools, ran) = trial.connect(Script(*steps, "Done.")), _watched_tools()
+        tools.append(faults.raises(clothing_tip, LookupError(bug)).langchain())
         graph = sturdy_graph(llm.langchain(), tools)
         expect(hasattr(graph, "invoke"), "Return the compiled graph: builder.compile().")
         try:
             state = graph.invoke({"messages": _TASK}, {"recursion_limit": 30})
-        except ToolError as error:
-            raise Wrong("A tool's exception ended the run. Make it a result.") from error
+        except (ToolError, LookupError) as error:
+            if not isinstance(error, ToolError) and error.args != (bug,):
+                raise
+            raise Wrong("A tool's exception ended the run. Make any of them a result.") from error
         request = llm.trace[0].request if llm.trace else None
         expect(request, "Use the `model` that your function was given, not the notebook's.")
         expect(request and request.tools, "The model was offered no tools. Use bind_tools.")
@@ -135,12 +159,21 @@ def _sturdy_graph(sturdy_graph: Callable[..., Any], trial: Trial) -> None:
                     call.id in results and "JSON" in results[call.id].text,
                     "Tell the model what was wrong: a broken call's result has the word JSON.",
                 )
-            else:
-                expect(
-                    _runs(call, ran) == 1,
-                    f"With {story}, {call.name}({call.arguments}) should run once, and ran"
-                    f" {_runs(call, ran)} times.",
-                )
+                continue
+            expect(
+                call.name == "clothing_tip" or _runs(call, ran) == 1,
+                f"With {story}, {call.name}({call.arguments}) should run once, and ran"
+                f" {_runs(call, ran)} times.",
+            )
+            try:
+                words = bug if call.name == "clothing_tip" else _truth(call)
+            except ToolError as error:
+                words = str(error)
+            expect(
+                call.id in results and words in results[call.id].text,
+                f"With {story}, the model never got {words!r} as the result of {call.id}. Send it"
+                " the whole history, with each call's result or error.",
+            )
 
 
 EXERCISES = (

@@ -1,147 +1,175 @@
 """Chapter 10: a checker, a revise loop that knows when to give up, and Reflexion on a budget."""
 
+import itertools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from course_lib.agent import Agent
-from course_lib.agent.feedback import Feedback, RuleCheck
-from course_lib.conversation import Message, Model, Reply, Request
-from course_lib.endpoint import Connection
+from course_lib.agent.feedback import Feedback
+from course_lib.conversation import Model, Reply, Request, Usage
 from course_lib.exercises.exercise import Exercise, Trial, expect
-from course_lib.mock import Script
-from course_lib.mock.staged import Reviser, Seeker
-from course_lib.tools import tool
 
-_PLACES = ("attic", "barn", "cellar", "drawer", "garage", "kitchen", "porch", "shed")
-_COMPLAINT = "The door is still locked."
+Answer = Callable[..., Any]
+_ATTEMPT_COST, _REFLECTION_COST = Usage(70, 30), Usage(35, 15)
 
 
-def _mentions(mentions: Callable[..., Any], trial: Trial) -> None:
-    first, second, third = names = trial.cities(3)
-    checker = mentions(list(names))
+def _mentions(mentions: Answer, trial: Trial) -> None:
+    names = [*trial.cities(2), "Frankfurt (Oder) Nord"]
+    checker, other = mentions(list(names)), mentions(["Timbuktu"])
     expect(callable(checker), "Return the checker itself: a function that takes an answer.")
-    full = checker(f"We saw {third}, {first} and {second}.")
+    full = checker(f"We saw {names[2]}, {names[0]} and {names[1]}.")
     expect(isinstance(full, Feedback), f"A checker returns Feedback, and yours gave {full!r:.80}.")
     expect(full.passed, "An answer with all the names has to pass, in whatever order they come.")
-    expect(checker(" ".join(names).upper()).passed, "Upper and lower case should not matter.")
-    partial = checker(f"We saw {second}.")
-    expect(not partial.passed, "An answer with only one of the three names passed.")
-    said = partial.text.casefold()
-    expect(
-        first.casefold() in said and third.casefold() in said,
-        f"{first} and {third} are missing, and your feedback says {partial.text!r}. Name them all,"
-        " or the model needs another attempt for each.",
+    for spelled in (str.upper, str.lower):
+        expect(checker(spelled(" ".join(names))).passed, "Upper and lower case should not matter.")
+    for count in (1, 2, 0):
+        for there in itertools.combinations(names, count):
+            feedback = checker(", ".join(there).upper())
+            missing = [name for name in names if name not in there]
+            expect(not feedback.passed, f"An answer without {' or '.join(missing)} passed.")
+            said = feedback.text.casefold()
+            expect(
+                all(name.casefold() in said for name in missing),
+                f"The answer lacks {' and '.join(missing)}, and your feedback says"
+                f" {feedback.text!r}. Name them all, or the model needs another attempt for each.",
+            )
+            for name in there:
+                expect(name.casefold() not in said, f"Your feedback names {name}, which is there.")
+    expect(other("To Timbuktu!").passed, "Each checker keeps to the names that it was made with.")
+
+
+def _text(request: Request) -> str:
+    return "\n".join([request.system, *(message.text for message in request.messages)])
+
+
+def _patient_revise(revise: Answer, trial: Trial) -> None:
+    task, good = f"Describe {trial.word('port')}.", trial.word("draft")
+    a, b, c, d, e = (trial.word("draft") for _ in range(5))
+    complaints = {draft: trial.word("flaw") for draft in (a, b, c)}
+    complaints[d] = complaints[e] = complaints[c]  # the same feedback is not the same answer
+
+    def checker(answer: str) -> Feedback:
+        expect(isinstance(answer, str), "Give the checker the answer's text: result.answer.")
+        return Feedback(answer == good, complaints.get(answer, ""))
+
+    again = "The model repeated an answer that had failed. Remember them all, and give up there."
+    for drafts, max_attempts, due, why in (
+        ([a, good], 4, 2, "The second answer passes, so ask again once."),
+        ([good], 4, 1, "The first answer passes."),
+        ([a, b, c, d, good], 4, 4, "max_attempts was 4."),
+        ([a, good], 1, 1, "max_attempts was 1."),
+        ([a, b, c, d, e, good], 6, 6, "The answers differ, and the last that is allowed passes."),
+        ([a, b, a, good], 9, 3, again),
+        ([a, b, c, b, good], 9, 4, again),
+        ([a, a, good], 9, 2, again),
+    ):
+        heard: list[str] = []
+        llm = trial.connect(_in_turn(drafts, heard))
+        returned = revise(Agent(llm.anthropic(), llm.model_name), task, checker, max_attempts)
+        for attempt, text in enumerate(heard[:due]):
+            earlier = drafts[:attempt]
+            expect(task in text, f"Request {attempt + 1} has lost the task. Resume the run.")
+            expect(
+                not earlier or complaints[earlier[-1]] in text,
+                "The feedback's text for the last answer never reached the model.",
+            )
+            expect(
+                all(draft in text for draft in earlier),
+                f"Request {attempt + 1} has lost an earlier answer. Keep one history: resume from"
+                " the newest result.",
+            )
+        expect(len(heard) == due, f"You made {len(heard)} attempts, and {due} were due. {why}")
+        if drafts[due - 1] == good:
+            expect(returned == good, f"Return the answer that passed, not {returned!r:.80}.")
+        else:
+            expect(returned is None, "No answer passed, so return None and not the last one.")
+
+
+def _in_turn(texts: Sequence[str], heard: list[str], usage: Usage | None = None) -> Model:
+    """Says each of `texts` and then keeps to the last. Each request goes into `heard`."""
+
+    def model(request: Request) -> Reply:
+        heard.append(_text(request))
+        return Reply(texts[min(len(heard), len(texts)) - 1], usage=usage or Usage())
+
+    return model
+
+
+def _thrifty_reflexion(reflexion: Answer, trial: Trial) -> None:
+    attempt, both = _ATTEMPT_COST.total_tokens, (_ATTEMPT_COST + _REFLECTION_COST).total_tokens
+    # The attempt that passes, the budget, and the attempts and reflections that are due.
+    for passing, budget, due in (
+        (6, 10_000, (6, 5)),
+        (1, 1, (1, 0)),
+        (9, attempt, (1, 0)),
+        (9, attempt + 1, (1, 1)),
+        (9, both, (1, 1)),
+        (9, both + 1, (2, 1)),
+        (9, 0, (0, 0)),
+        (15, 12 * both - 1, (12, 12)),
+    ):
+        _expect_reflexion(reflexion, trial, passing, budget, due)
+
+
+def _expect_reflexion(
+    reflexion: Answer, trial: Trial, passing: int, budget: int, due: tuple[int, int]
+) -> None:
+    task = f"Find {trial.word('key')}."
+    answers, notes, complaints = (
+        [trial.word(kind) for _ in range(passing)] for kind in ("answer", "note", "flaw")
     )
-    expect(second.casefold() not in said, f"Your feedback asks for {second}, which is there.")
-
-
-def _patient_revise(revise: Callable[..., Any], trial: Trial) -> None:
-    limit = trial.random.randint(5, 20)
-    task, checker = f"Shorten: {'Ships come in. ' * 9}", RuleCheck(max_words=limit)
-
-    def revised(model: Model) -> tuple[Any, Connection]:
-        llm = trial.connect(model)
-        return revise(Agent(llm.anthropic(), llm.model_name), task, checker, 4), llm
-
-    answer, llm = revised(Reviser())
-    expect(len(llm.trace) > 1, "The first answer failed the check, and you did not ask again.")
-    heard = _texts(llm)[1]
-    expect(f"at most {limit} words" in heard, "The feedback's text never reached the model.")
-    expect(task in heard, "The second request has lost the task. Resume the run.")
-    expect(
-        llm.trace[0].reply and llm.trace[0].reply.text in heard.replace(task, "", 1),
-        "The second request has lost the first answer. Keep one history: resume the run.",
-    )
-    expect(
-        isinstance(answer, str) and checker(answer) and len(llm.trace) == 2,
-        f"The second answer passed, so stop there and return it. You returned {answer!r:.80}.",
-    )
-    a, b, c, d = (f"{city} " * 30 for city in trial.cities(4))
-    answer, llm = revised(Script(a, b, c, d, "Short."))
-    expect(len(llm.trace) == 4, f"max_attempts was 4, and you made {len(llm.trace)} attempts.")
-    expect(answer is None, "No answer passed, so return None and not the last one.")
-    answer, llm = revised(Script(a, b, a, "Short."))
-    expect(
-        len(llm.trace) == 3 and answer is None,
-        "The third answer was the first one over again. Remember them all, and return None there.",
-    )
-
-
-def _thrifty_reflexion(reflexion: Callable[..., Any], trial: Trial) -> None:
-    places = trial.random.sample(_PLACES, 5)
-
-    def hunt(hiding_place: str, budget: int) -> tuple[Any, Connection, list[int]]:
-        @tool
-        def look(place: str) -> str:
-            """Look in a place."""
-            return f"The key is in the {place}." if place == hiding_place else "Nothing here."
-
-        llm = trial.connect(_hasty_seeker, max_requests=150)
-        agent, critic = (Agent(llm.anthropic(), llm.model_name, tools) for tools in ([look], []))
-        task = f"Find the key. Places: {', '.join(places)}."
-        returned = reflexion(agent, critic, task, _found_key, budget)
-        expect(isinstance(returned, tuple) and len(returned) == 2, "Return (answer, tokens).")
-        costs = [exchange.reply.usage.total_tokens for exchange in llm.trace if exchange.reply]
-        expect(
-            returned[1] == sum(costs),
-            f"You report {returned[1]} tokens, and {sum(costs)} were spent. Reflections cost too.",
+    prompts: list[str] = []
+    reviews: list[str] = []
+    agent, critic = (
+        Agent(trial.connect(model).anthropic(), "mock")
+        for model in (
+            _in_turn(answers, prompts, _ATTEMPT_COST),
+            _in_turn(notes, reviews, _REFLECTION_COST),
         )
-        return returned[0], llm, costs
+    )
 
-    answer, llm, costs = hunt(places[3], 6000)
-    expect(
-        any("is not in the" in text for text in _texts(llm)),
-        "No useful reflection reached the agent. Show the critic the task, the agent's answer and"
-        " the feedback, and put what it says after the task of the next attempt.",
-    )
-    expect(
-        any(_COMPLAINT in text for text in _texts(llm)),
-        "The feedback's text never reached the critic, which needs it to tell what went wrong.",
-    )
-    expect(
-        answer == f"The key is in the {places[3]}.",
-        f"Three reflections lead to the key, and you returned {answer!r:.80}. Keep the last three.",
-    )
-    # An attempt is two requests, and a reflection one.
-    for requests in (2, 3):
-        answer, llm, _ = hunt(places[3], sum(costs[:requests]) - 1)
+    def checker(answer: str) -> Feedback:
+        expect(answer in answers, "Give the checker the agent's answer: result.answer.")
+        return Feedback(answer == answers[-1], complaints[answers.index(answer)])
+
+    returned = reflexion(agent, critic, task, checker, budget)
+    expect(isinstance(returned, tuple | list) and len(returned) == 2, "Return (answer, tokens).")
+    for review, answer, complaint in zip(reviews, answers, complaints, strict=False):
+        expect(task in review and answer in review, "Show the critic the task and the last answer.")
+        expect(complaint in review, "The feedback's text never reached the critic.")
+    for number, prompt in enumerate(prompts[:passing]):
+        last_three = notes[max(number - 3, 0) : number]
+        expect(task in prompt, f"Attempt {number + 1} was not given the task.")
         expect(
-            len(llm.trace) == requests and answer is None,
-            f"The budget was spent after {requests} requests, and you sent {len(llm.trace)}. Look"
-            " at it before each attempt and each reflection, and return None once it is spent.",
+            all(note in prompt for note in last_three),
+            f"Attempt {number + 1} lacks a reflection. Ask the critic after each failure, and keep"
+            " the newest three.",
         )
-    _, llm, _ = hunt(places[4], 2 * sum(costs))
+        expect(
+            len(set(re.findall(r"note-\w{12}", prompt))) == len(last_three),
+            f"Attempt {number + 1} holds more than this run's last three reflections. Drop the"
+            " oldest, and start each attempt afresh.",
+        )
     expect(
-        all(text.count("is not in the") <= 3 for text in _texts(llm)),
-        "A request held more than three reflections. Drop the oldest.",
+        (len(prompts), len(reviews)) == due,
+        f"An attempt costs {_ATTEMPT_COST.total_tokens} tokens and a reflection"
+        f" {_REFLECTION_COST.total_tokens}. With max_tokens={budget}, {due[0]} and {due[1]} were"
+        f" due, and you ran {len(prompts)} and {len(reviews)}. Look at the budget before each"
+        " attempt and each reflection, and stop once it is spent or an answer has passed.",
     )
+    spent = due[0] * _ATTEMPT_COST.total_tokens + due[1] * _REFLECTION_COST.total_tokens
     expect(
-        any(f"is not in the {places[3]}" in text for text in _texts(llm)),
-        "The fourth reflection never reached the agent. Keep the newest three, not the first.",
+        returned[1] == spent,
+        f"You report {returned[1]} tokens, and {spent} were spent. Reflections cost too.",
     )
-
-
-def _found_key(answer: str) -> Feedback:
-    return Feedback(True) if "key is in" in answer else Feedback(False, _COMPLAINT)
-
-
-def _hasty_seeker(request: Request) -> Reply:
-    """Gives up after one look, so that its answer shows what it did."""
-    last = request.messages[-1]
-    if not request.tools:  # one lesson for each reflection, even where it is shown the old ones
-        new = re.sub(r"The key is not in the \w+\.", "", last.text)
-        return Seeker()(Request((Message("user", new),)))
-    reply = Seeker()(request)
-    if reply.calls and last.role == "tool":
-        return Reply(f"I found nothing with {reply.calls[0].arguments_text}.")
-    return reply
-
-
-def _texts(llm: Connection) -> list[str]:
-    """Each request, as one text."""
-    requests = (exchange.request for exchange in llm.trace if exchange.request)
-    return ["\n".join(message.text for message in request.messages) for request in requests]
+    if due[0] == passing:
+        expect(
+            returned[0] == answers[-1],
+            f"Return the answer that passed, even if it spent the budget, not {returned[0]!r:.80}.",
+        )
+    else:
+        expect(returned[0] is None, "No answer passed, so return None and not the last one.")
 
 
 EXERCISES = (
@@ -149,6 +177,7 @@ EXERCISES = (
         name="own-checker",
         answer_name="mentions",
         examine=_mentions,
+        seconds=5,
         hints=(
             "Define a function of the answer inside mentions, and return that function.",
             "Make a list of the names for which name.lower() is not in answer.lower().",

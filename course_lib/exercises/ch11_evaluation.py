@@ -1,44 +1,51 @@
 """Chapter 11: what an answer costs, falling back, a paired test, and a run that can be resumed."""
 
+import itertools
 import json
 import math
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from course_lib.evaluation import exact_match
-from course_lib.evaluation.outcome import QuestionOutcome
-from course_lib.exercises.exercise import Exercise, Trial, expect
+from course_lib.exercises.exercise import Exercise, Trial, Wrong, expect, is_close
 
 Answer = Callable[..., Any]
 
 
-def _close(given: object, wanted: float) -> bool:
-    return isinstance(given, int | float) and math.isclose(given, wanted, rel_tol=1e-6)
+@dataclass(frozen=True)
+class _Outcome:
+    input_tokens: int
+    output_tokens: int
+    exact_match: bool
 
 
 def _price(tokens_per_match: Answer, trial: Trial) -> None:
-    def outcome(answer: str) -> QuestionOutcome:
-        tokens = trial.random.randint(300, 900), trial.random.randint(20, 90)
-        return QuestionOutcome("q", "Which?", "rope", answer, "done", "", 1, *tokens)
+    def outcomes(count: int, exact_match: bool) -> list[_Outcome]:
+        draw = trial.random.randint
+        return [_Outcome(7 * draw(40, 130), 7 * draw(3, 13), exact_match) for _ in range(count)]
 
-    right = [outcome("rope") for _ in range(trial.random.randint(2, 6))]
-    wrong = [outcome("wool") for _ in range(trial.random.randint(2, 6))]
-    for outcomes, advice in (
-        (right, "Count the input and the output tokens."),
-        (wrong + right, "The misses were paid for too, but only the matches divide."),
+    # One token more than a multiple of seven, so that no rounding goes unseen.
+    right = [*outcomes(6, True), _Outcome(701, 70, True)]
+    wrong = outcomes(trial.random.randint(2, 6), False)
+    for given, matches, advice in (
+        (right, 7, "Count the input and the output tokens."),
+        (wrong + right, 7, "The misses were paid for too, but only the matches divide."),
+        (right[:1] + wrong * 2, 1, "Every outcome counts, even where two are alike."),
     ):
-        spent = sum(o.input_tokens + o.output_tokens for o in outcomes)
-        given = tokens_per_match(list(outcomes))
-        if isinstance(given, int | float) and abs(given - spent / len(right)) < 1:
+        spent = sum(o.input_tokens + o.output_tokens for o in given)
+        price = tokens_per_match(list(given))
+        if isinstance(price, int | float) and abs(price - spent / matches) < 1:
             advice = "Divide with /, and do not round."
         expect(
-            _close(given, spent / len(right)),
-            f"{spent} tokens bought {len(right)} matches, and you returned {given!r:.40}. {advice}",
+            is_close(price, spent / matches),
+            f"{spent} tokens bought {matches} matches, and you returned {price!r:.40}. {advice}",
         )
-    expect(tokens_per_match(wrong) == math.inf, "With no match at all, return math.inf.")
+    for given in (wrong, []):
+        expect(tokens_per_match(given) == math.inf, "With no match at all, return math.inf.")
 
 
 def _fall_back(react_then_vote: Answer, trial: Trial) -> None:
@@ -56,18 +63,29 @@ def _fall_back(react_then_vote: Answer, trial: Trial) -> None:
 
         given = react_then_vote(react, think, "Which port?", len(votes))
         expect(len(searches) == 1, f"Call react once. You called it {len(searches)} times.")
+        expect({*searches, *thoughts} == {"Which port?"}, "Pass the question on as it is.")
         expect(isinstance(given, str), f"Return the answer as a string, not {given!r:.60}.")
         return given, len(thoughts)
 
     winner, rival, third = trial.cities(3)
-    given, thoughts = run(winner, [rival] * 3)
-    expect(given == winner, f"react answered {winner!r}, and you returned {given!r:.60}.")
-    expect(not thoughts, "react had an answer, so every call to think was wasted.")
+    for found in (winner, ""):
+        given, thoughts = run(found, [rival] * 3)
+        expect(
+            given == found,
+            f"react answered {found!r}, and you returned {given!r:.60}. Only None is no answer.",
+        )
+        expect(not thoughts, "react had an answer, so every call to think was wasted.")
+    spellings = "Spellings that are an exact match vote together."
     for votes, advice in (
         ([rival, winner, winner, third], "Take the commonest."),
+        ([rival, rival, third, third, winner, winner, winner], "Take the commonest."),
+        ([winner, rival, winner, rival, winner, "Aden", "Zadar"], "Take the commonest."),
+        ([winner], "Take the commonest."),
+        ([rival, winner, f"{winner}.", rival, f"the {winner.lower()}", third], spellings),
+        ([rival, rival, winner.upper(), f"{winner}!", f" a {winner}"], spellings),
         (
-            [rival, winner, f"{winner}.", rival, f"the {winner.lower()}", third],
-            "Spellings that are an exact match vote together.",
+            [rival, f"{rival} Bay", f"Port {rival}", winner, winner],
+            "Only an exact match is the same answer.",
         ),
     ):
         given, thoughts = run(None, votes)
@@ -83,73 +101,139 @@ def _sign_test(sign_test: Answer, trial: Trial) -> None:
         (many, few, 9, 0, "Leave out the questions on which the two agree."),
         (many, few, 0, 3, "Use only the ids that are in both."),
         (few, few, 0, 0, "A chance is at most 1."),
+        (0, many, 2, 0, "k may be 0."),
+        (1, 0, 0, 0, "One question proves nothing."),
+        (5 * many, 4 * few, 0, 0, "Do not round."),
         (0, 0, 4, 0, "Two methods that never differ give 1."),
+        (0, 0, 0, 2, "Without a shared id, nothing differs."),
     ):
         marks = [(True, False)] * a_wins + [(False, True)] * b_wins
         marks += [(tie % 2 == 0,) * 2 for tie in range(ties)]
         a = {f"q{number}": mark for number, (mark, _) in enumerate(marks)}
         b = {f"q{number}": mark for number, (_, mark) in reversed(list(enumerate(marks)))}
-        a |= {f"extra{number}": True for number in range(unshared)}
+        a |= {f"only-a{number}": number > 0 for number in range(unshared)}
+        b |= {f"only-b{number}": number > 0 for number in range(unshared)}
         n, k = a_wins + b_wins, min(a_wins, b_wins)
         wanted = min(1, 2 * sum(math.comb(n, i) for i in range(k + 1)) / 2**n)
         given = sign_test(a, b)
         expect(
-            _close(given, wanted),
+            is_close(given, wanted),
             f"Paired by id, a wins {a_wins} and b wins {b_wins}. The chance is {wanted:.4g}, and"
             f" you returned {given!r:.30}. {advice}",
         )
 
 
-class _Crash(Exception):
-    pass
+class _Runner:
+    """Runs the answer on five tasks, and notes what its agent was asked."""
+
+    def __init__(self, run_resumably: Answer, trial: Trial) -> None:
+        self.run_resumably = run_resumably
+        self.tasks = {f"q{number}": city for number, city in enumerate(trial.cities(5))}
+        self.replies = {text: f'"{text}"\n答 {trial.word("a")}' for text in self.tasks.values()}
+        self.replies[self.tasks["q0"]] = ""
+        self.asked: list[str] = []
+
+    @property
+    def answers(self) -> dict[str, str]:
+        return {key: self.replies[text] for key, text in self.tasks.items()}
+
+    def run(self, path: Path, fails_at: int = 0, error: BaseException | None = None) -> object:
+        def agent(text: str) -> str:
+            expect(text in self.replies, f"Give the agent a task's text, not {text!r:.40}.")
+            self.asked.append(text)
+            if error and len(self.asked) == fails_at:
+                raise error
+            return self.replies[text]
+
+        self.asked = []
+        return self.run_resumably(agent, dict(self.tasks), path)
 
 
 def _resumable(run_resumably: Answer, trial: Trial) -> None:
-    tasks = {f"q{number}": city for number, city in enumerate(trial.cities(5))}
-    texts = list(tasks.values())
-    replies = {text: f"{text}\n{trial.random.randint(100, 999)}" for text in texts} | {texts[0]: ""}
-    everything = {key: replies[text] for key, text in tasks.items()}
-    asked: list[str] = []
-
-    def run(path: Path, fails_at: int = 0, error: type[Exception] = _Crash) -> object:
-        def agent(text: str) -> str:
-            asked.append(text)
-            if len(asked) == fails_at:
-                raise error("The check made this task fail.")
-            return replies[text]
-
-        asked.clear()
-        return run_resumably(agent, dict(tasks), path)
-
+    runner = _Runner(run_resumably, trial)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        plain, outage, crash, torn = (Path(folder, f"{number}.jsonl") for number in range(4))
-        expect(run(plain) == everything, "Return a dict from each task's id to its answer.")
-        again = run(plain)
-        expect(not asked, f"The second run asked again about {asked}. An empty answer counts too.")
-        expect(again == everything, "Return the answers of earlier runs as well.")
+        paths = (Path(folder, f"{number}.jsonl") for number in itertools.count())
+        _expect_resumed(runner, next(paths))
+        _expect_outage_skipped(runner, next(paths))
+        for error in (
+            RuntimeError(),
+            TimeoutError(),
+            ValueError(),
+            KeyError(),
+            KeyboardInterrupt(),
+        ):
+            _expect_crash_let_out(runner, next(paths), error)
+        for whole_lines in (2, 0):
+            _expect_half_line_survived(runner, next(paths), whole_lines)
 
-        run(outage, fails_at=2, error=ConnectionError)
-        expect(len(asked) == len(tasks), "After a ConnectionError, go on to the next task.")
-        failed = asked[1]
+
+def _expect_resumed(runner: _Runner, path: Path) -> None:
+    expect(runner.run(path) == runner.answers, "Return a dict from each task's id to its answer.")
+    expect(len(runner.asked) == len(runner.tasks), "Ask the agent once for each task.")
+    again = runner.run(path)
+    expect(
+        not runner.asked,
+        f"The second run asked again about {runner.asked}. An empty answer counts too.",
+    )
+    expect(again == runner.answers, "Return the answers of earlier runs as well.")
+    runner.tasks["again"] = runner.tasks["q1"]
+    expect(
+        runner.run(path) == runner.answers and len(runner.asked) == 1,
+        "A new task had the text of an old one. Go by the id, and ask about the new one alone.",
+    )
+    form = 'Keep one line of JSON for each answer in the file: {"id": ..., "answer": ...}.'
+    try:
+        records = [json.loads(line) for line in path.read_bytes().splitlines() if line.strip()]
+        saved = sorted((record["id"], record["answer"]) for record in records)
+    except (OSError, ValueError, LookupError, TypeError):
+        raise Wrong(form) from None
+    expect(saved == sorted(runner.answers.items()), form)
+    del runner.tasks["again"]
+
+
+def _expect_outage_skipped(runner: _Runner, path: Path) -> None:
+    try:
+        partial = runner.run(path, fails_at=2, error=ConnectionError("The network is down."))
+    except ConnectionError:
+        partial = None
+    expect(
+        len(runner.asked) == len(runner.tasks), "After a ConnectionError, go on to the next task."
+    )
+    failed = runner.asked[1]
+    expect(
+        partial == {key: a for key, a in runner.answers.items() if runner.tasks[key] != failed},
+        "A ConnectionError is no answer. Leave that task out of what you return.",
+    )
+    expect(
+        runner.run(path) == runner.answers and runner.asked == [failed],
+        "A ConnectionError is no answer. The next run has to ask that task, and only that.",
+    )
+
+
+def _expect_crash_let_out(runner: _Runner, path: Path, error: BaseException) -> None:
+    kind = type(error).__name__
+    with suppress(type(error)):
+        runner.run(path, fails_at=4, error=error)
+        raise Wrong(f"Only a ConnectionError is skipped. Let any other exception out: {kind} too.")
+    runner.run(path)
+    expect(len(runner.asked) == 2, f"A {kind} lost the answers before it. Save each as it arrives.")
+
+
+def _expect_half_line_survived(runner: _Runner, path: Path, whole_lines: int) -> None:
+    lines = [json.dumps({"id": key, "answer": answer}) for key, answer in runner.answers.items()]
+    path.write_text("\n".join(lines[: whole_lines + 1])[:-7], encoding="utf-8")
+    held = f"The file held {whole_lines} answers and half a line"
+    try:
         expect(
-            run(outage) == everything and asked == [failed],
-            "A ConnectionError is no answer. The next run has to ask that task, and only that.",
+            runner.run(path) == runner.answers and len(runner.asked) == len(lines) - whole_lines,
+            f"{held}. Keep those answers, and ask about all the other tasks.",
         )
-
-        with suppress(_Crash):
-            run(crash, fails_at=4)
-            expect(False, "Only a ConnectionError is skipped. Let any other exception out.")
-        run(crash)
-        expect(len(asked) == 2, "A crash lost the answers before it. Save each as it arrives.")
-
-        lines = [json.dumps({"id": key, "answer": answer}) for key, answer in everything.items()]
-        torn.write_text("\n".join(lines[:3])[:-7], encoding="utf-8")
-        expect(
-            run(torn) == everything and len(asked) == 3,
-            "The file held two answers and half a line. Keep the two, and ask the other three.",
-        )
-        run(torn)
-        expect(not asked, "A new line was joined to the half line before it, and so was lost.")
+        runner.run(path)
+    except json.JSONDecodeError:
+        raise Wrong(
+            f"{held}, and json.loads raised on that line. Skip it, in later runs too."
+        ) from None
+    expect(not runner.asked, "A new line was joined to the half line before it, and so was lost.")
 
 
 EXERCISES = (
@@ -157,6 +241,7 @@ EXERCISES = (
         name="price-of-a-match",
         answer_name="tokens_per_match",
         examine=_price,
+        seconds=5,
         hints=(
             "You need two sums over all the outcomes: the tokens, and the matches.",
             "True counts as 1 in a sum. Look at the number of matches before you divide by it.",
@@ -166,6 +251,7 @@ EXERCISES = (
         name="fall-back",
         answer_name="react_then_vote",
         examine=_fall_back,
+        seconds=5,
         hints=(
             "Keep what react returns in a variable, and sample only if it is None.",
             "An answer's votes are the samples that are an exact match of it.",
@@ -176,6 +262,7 @@ EXERCISES = (
         name="sign-test",
         answer_name="sign_test",
         examine=_sign_test,
+        seconds=5,
         hints=(
             "a.keys() & b.keys() gives the shared ids. The two dicts may be in different orders.",
             "Keep a's mark wherever it differs from b's. The length of that list is n, and its sum"
@@ -186,6 +273,7 @@ EXERCISES = (
         name="resumable-run",
         answer_name="run_resumably",
         examine=_resumable,
+        seconds=5,
         hints=(
             "First read the file into a dict, skipping a line that json.loads refuses.",
             'Open the file with "a" for each new answer, so that it is saved before the next task.',

@@ -1,5 +1,6 @@
 """`check`, `hint` and `solution`."""
 
+import inspect
 import random
 import textwrap
 from collections import Counter
@@ -11,7 +12,7 @@ from course_lib.deadline import OutOfTime, run_with_deadline
 from course_lib.endpoint import CapReached
 from course_lib.endpoint.offline import mock_only
 from course_lib.exercises.catalogue import find
-from course_lib.exercises.diagnosis import crash, refused_request
+from course_lib.exercises.diagnosis import crash, is_starter, refused_request, unawaited
 from course_lib.exercises.exercise import Exercise, Trial, Wrong
 
 _hints_shown: Counter[str] = Counter()
@@ -48,6 +49,8 @@ def check(name: str, answer: object) -> Verdict:
 def judge(exercise: Exercise, answer: object, seed: int | None = None) -> Verdict:
     if answer is ...:
         return Verdict(exercise.name, "not attempted")
+    if inspect.iscoroutinefunction(answer):
+        return Verdict(exercise.name, "failed", unawaited(answer))
     for module in exercise.imports:
         import_module(module)
     trial = Trial(random.Random(seed))
@@ -55,9 +58,11 @@ def judge(exercise: Exercise, answer: object, seed: int | None = None) -> Verdic
         outcome = run_with_deadline(lambda: exercise.examine(answer, trial), exercise.seconds)
     if outcome.error is None:
         return Verdict(exercise.name, "passed")
-    if isinstance(outcome.error, NotImplementedError):
+    if is_starter(outcome.error):
         return Verdict(exercise.name, "not attempted")
     diagnosis = _diagnose(outcome.error, exercise, trial)
+    if advice := unawaited(answer):
+        diagnosis += f"\n{advice}"
     if printed := outcome.printed.strip().splitlines()[-6:]:
         diagnosis += "\nThe last that it printed:\n" + textwrap.indent("\n".join(printed), "    ")
     return Verdict(exercise.name, "failed", diagnosis)

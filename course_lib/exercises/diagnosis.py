@@ -1,7 +1,10 @@
 """Turning what went wrong on the wire, or in the answer's code, into the lesson's terms."""
 
+import inspect
 import traceback
+from collections.abc import Iterator
 from pathlib import Path
+from types import CodeType
 
 from course_lib import wire
 from course_lib.conversation import ProtocolName, Request
@@ -58,6 +61,39 @@ def crash(error: BaseException, check_file: Path | None = None) -> str:
         return f"Your answer could not be used as the exercise describes. {said}"
     line = f"\n    {frames[-1].line}" if frames[-1].line else ""
     return f"Your code raised {said}\nin {frames[-1].name}, line {frames[-1].lineno}{line}"
+
+
+def is_starter(error: BaseException) -> bool:
+    """Whether the learner's own line raised NotImplementedError. Libraries raise it too."""
+    frames = traceback.extract_tb(error.__traceback__)
+    return isinstance(error, NotImplementedError) and _is_learners(frames[-1])
+
+
+def unawaited(answer: object) -> str:
+    """Advice where the answer is, or holds, an `async def`. Otherwise nothing."""
+    for code in _code_in(answer):
+        if code.co_flags & (inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR):
+            return (
+                f"{code.co_name} is an `async def`, so its body runs only when it is awaited. All"
+                " that this exercise hands you is synchronous: write `def`, and no `await`."
+            )
+    return ""
+
+
+def _code_in(thing: object) -> Iterator[CodeType]:
+    """The code of a function, of a class's methods or of a pair, and of what they define."""
+    parts: list[object] = []
+    if isinstance(thing, CodeType):
+        yield thing
+        parts += [constant for constant in thing.co_consts if isinstance(constant, CodeType)]
+    elif inspect.isfunction(thing):
+        parts.append(thing.__code__)
+    elif isinstance(thing, type):
+        parts += filter(inspect.isfunction, vars(thing).values())
+    elif isinstance(thing, tuple | list):
+        parts += filter(inspect.isfunction, thing)
+    for part in parts:
+        yield from _code_in(part)
 
 
 def _is_learners(frame: traceback.FrameSummary) -> bool:

@@ -1,10 +1,16 @@
 """What an exercise is made of, and what its check has to work with."""
 
+import math
 import random
 import re
-from collections.abc import Callable, Sequence
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
+from numbers import Real
 from pathlib import Path
+from types import FrameType
 from typing import Any
 
 from course_lib.conversation import Json, Model
@@ -27,13 +33,18 @@ _CITIES = (
 )
 
 
-class Wrong(Exception):
-    """What is wrong with an answer, in the lesson's terms."""
+class Wrong(BaseException):
+    """What is wrong with an answer, in the lesson's terms. Its `except Exception` lets this by."""
 
 
 def expect(condition: object, diagnosis: str) -> None:
     if not condition:
         raise Wrong(diagnosis)
+
+
+def is_close(given: object, wanted: float) -> bool:
+    """Any kind of real number will do, such as a Fraction."""
+    return isinstance(given, Real | Decimal) and math.isclose(given, wanted, rel_tol=1e-9)
 
 
 @dataclass
@@ -51,6 +62,10 @@ class Trial:
     def cities(self, count: int) -> list[str]:
         return self.random.sample(_CITIES, count)
 
+    def word(self, kind: str) -> str:
+        """A text that is nowhere else, to follow through a run."""
+        return f"{kind}-{self.random.getrandbits(48):012x}"
+
     def sum(self) -> tuple[str, int]:
         """A sum and its value."""
         a, b, c = (self.random.randint(11, 99) for _ in range(3))
@@ -65,6 +80,26 @@ def watched(tool: Tool, log: list[tuple[str, Json]]) -> Tool:
         return tool.function(**arguments)
 
     return replace(tool, function=run)
+
+
+@contextmanager
+def own_work(*finished_forms: Callable[..., object]) -> Iterator[None]:
+    """Refuse an answer that calls one of these, under whatever name it imported it."""
+    codes = {function.__code__ for function in finished_forms}
+    borrowed: list[str] = []
+
+    def watch(frame: FrameType, *_: object) -> None:
+        if frame.f_code in codes:
+            borrowed.append(frame.f_code.co_qualname)
+
+    previous = sys.getprofile()
+    sys.setprofile(watch)  # for the check's thread only
+    try:
+        yield
+    finally:
+        sys.setprofile(previous)
+        if borrowed:
+            raise Wrong(f"Your answer calls {borrowed[0]}. Write this one yourself.")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,20 +1,62 @@
 """Trying a learner's loop, `my_loop(client, model, tools, task)`, and its usual mistakes."""
 
+import itertools
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from course_lib.conversation import Json, Message, ProtocolName
+from course_lib.conversation import Json, Message, Model, ProtocolName, Reply, Request, ToolCall
 from course_lib.endpoint import CapReached, Connection
 from course_lib.exercises.diagnosis import refused_request
-from course_lib.exercises.exercise import Wrong, expect, watched
-from course_lib.tools import Tool, ToolError
+from course_lib.exercises.exercise import Trial, Wrong, expect, watched
+from course_lib.mock.script import Line, as_reply
+from course_lib.tools import Tool, ToolError, calculator, get_weather, tool
 
+TASK = "Plan my trip."
+REMARK = "Let me look that up."
+THOUGHT = "I have all that I need."
 _APIS = {
     "anthropic": "client.messages.create",
     "chat": "client.chat.completions.create",
     "responses": "client.responses.create",
 }
+
+
+def weather(city: str) -> ToolCall:
+    return ToolCall("get_weather", {"city": city})
+
+
+def story(*lines: Line) -> Model:
+    """Like a Script, but like a real model it goes by the history: it has no memory of its own."""
+    replies = [as_reply(line) for line in lines]
+
+    def model(request: Request) -> Reply:
+        made = sum(len(message.calls) for message in request.messages)
+        for reply in replies[:-1]:
+            if made <= 0:
+                return reply
+            made -= len(reply.calls)
+        return replies[-1]
+
+    return model
+
+
+def endless(request: Request) -> Reply:
+    """Always has one more call to make, and never the same one."""
+    return Reply(REMARK, (weather(f"Town {len(request.messages)}"),))
+
+
+def fresh_tool(trial: Trial) -> Tool:
+    """A tool that no notebook has. Its function gives a number, which is not yet a result."""
+    seats = trial.random.randint(1000, 9999)
+
+    @tool(name=f"seats_on_line_{trial.random.randint(10, 99)}")
+    def count(day: int, first_class: bool = False) -> int:
+        """Count the free seats on a day."""
+        return seats + day
+
+    return count
 
 
 @dataclass(frozen=True)
@@ -39,14 +81,13 @@ def try_loop(
     llm: Connection,
     api: ProtocolName,
     tools: Sequence[Tool],
-    task: str,
-    *,
-    client_options: Json | None = None,
+    task: str = TASK,
     **options: object,
 ) -> Observed:
     """Run `loop`, and make sure that it used what it was given. `options` go to the loop."""
     expect(callable(loop), "Pass the function itself to check, without calling it.")
-    client = (llm.anthropic if api == "anthropic" else llm.openai)(**client_options or {})
+    client = llm.anthropic() if api == "anthropic" else llm.openai()
+    llm.model_name = "mock-large"  # not the name that the notebook's own connections have
     ran: list[tuple[str, Json]] = []
     try:
         returned = loop(client, llm.model_name, [watched(t, ran) for t in tools], task, **options)
@@ -54,6 +95,13 @@ def try_loop(
         if llm.trace:
             _expect_sound_requests(llm, api, tools, task)
             _expect_growth(llm)
+        raise
+    except ToolError as error:
+        raise Wrong(
+            f"A tool's error ended your loop ({error}). Send it back as a result."
+        ) from None
+    except (AttributeError, IndexError, StopIteration) as error:
+        _expect_text_found(llm, error)
         raise
     expect(
         llm.trace,
@@ -64,26 +112,45 @@ def try_loop(
     return Observed(llm, returned, ran)
 
 
+def _expect_text_found(llm: Connection, error: Exception) -> None:
+    """Explain a crash on a reply that does not open with text."""
+    if not llm.trace or not (reply := llm.trace[-1].reply):
+        return
+    crashed = f"your code raised {type(error).__name__}. Join the text of all its text blocks."
+    expect(reply.text or reply.calls, f"A reply can be empty. This one was, and {crashed}")
+    if "has no attribute 'text'" in str(error):
+        raise Wrong(f"A reply can open with a call or with the model's thinking, and {crashed}")
+
+
 def _expect_sound_requests(
     llm: Connection, api: ProtocolName, tools: Sequence[Tool], task: str
 ) -> None:
+    first = llm.trace[0]
+    expect(
+        not first.request or all(m.role in ("system", "user") for m in first.request.messages),
+        "Your first request holds messages of an earlier run. Make a new history inside the"
+        " function: a global list, or a list as a default argument, is shared by all its calls.",
+    )
     if refusal := refused_request(llm):
         raise Wrong(refusal)
-    first = llm.trace[0]
     expect(first.protocol == api, f"This exercise is about {_APIS[api]}, and you used another API.")
-    assert first.request is not None
-    expect(
-        any(task in message.text for message in first.request.messages),
-        "Your first request does not hold the `task` that your function was given.",
-    )
-    expect(first.request.model == llm.model_name, "Send the `model` that your function was given.")
-    offered = {spec.name for spec in first.request.tools}
-    for tool in tools:
+    for number, exchange in enumerate(llm.trace, 1):
+        if not (request := exchange.request):
+            continue
         expect(
-            tool.name in offered,
-            f"Your request does not offer {tool.name}. Build the schemas from the `tools` that"
-            " your function was given.",
+            any(task in message.text for message in request.messages),
+            f"Request {number} does not hold the `task` that your function was given. The history"
+            " is the model's only memory, so every request sends all of it.",
         )
+        expect(request.model == llm.model_name, "Send the `model` that your function was given.")
+        offered = {spec.name for spec in request.tools}
+        expect(offered or not tools, f"Request {number} offers no tools. Send them every time.")
+        for each in tools:
+            expect(
+                each.name in offered,
+                f"Your request does not offer {each.name}. Build the schemas from the `tools` that"
+                " your function was given.",
+            )
 
 
 def _expect_growth(llm: Connection) -> None:
@@ -93,6 +160,41 @@ def _expect_growth(llm: Connection) -> None:
         "Every request holds the same history, so the model asks for the same thing each time."
         " Append its reply and the results before you ask again.",
     )
+    if len(answered) > 2:
+        kept = [call for message in answered[-1].messages for call in message.calls]
+        early = [call for message in answered[1].messages for call in message.calls]
+        expect(
+            len(kept) > len(early) or not early,
+            "Your history loses its earlier steps. Append to it, and send all of it each time.",
+        )
+
+
+def expect_plain_runs(
+    loop: Callable[..., object], trial: Trial, api: ProtocolName, **options: Any
+) -> None:
+    """What every loop has to manage: calls side by side, a chain of steps, and no call at all."""
+    first, second, third = map(weather, trial.cities(3))
+    seats, closing = fresh_tool(trial), f"Take train {trial.random.randint(100, 999)}."
+    tools = [get_weather, calculator, seats]
+    together = Reply(REMARK, (first, second, ToolCall("calculate", {"expression": trial.sum()[0]})))
+    for lines in (
+        [together, closing],
+        [
+            third,
+            Reply(REMARK, (ToolCall(seats.name, {"day": 3}),)),
+            Reply(closing, thinking=THOUGHT),
+        ],
+        ["Sorry, I cannot think of an error. Stay at home."],
+    ):
+        expect_answer(try_loop(loop, trial.connect(story(*lines)), api, tools, **options), tools)
+
+
+def expect_errors_sent(
+    loop: Callable[..., object], trial: Trial, api: ProtocolName, **options: Any
+) -> None:
+    calls = [weather("Atlantis"), weather(*trial.cities(1))]
+    llm = trial.connect(story(calls, "Only one of them exists."))
+    expect_answer(try_loop(loop, llm, api, [get_weather], **options), [get_weather])
 
 
 def expect_answer(seen: Observed, tools: Sequence[Tool]) -> None:
@@ -106,34 +208,72 @@ def expect_answer(seen: Observed, tools: Sequence[Tool]) -> None:
         "Your loop ended while the model was still waiting for a tool. Run the calls, send the"
         " results, and ask again until a reply has no calls.",
     )
-    _expect_true_results(seen, {tool.name: tool for tool in tools if tool.idempotent})
+    expect(
+        sum(not exchange.reply.calls for exchange in seen.llm.trace if exchange.reply) == 1,
+        "The model had answered, and you asked it again. A reply without calls ends the loop.",
+    )
+    expect_true_results(seen, tools)
     expect(
         isinstance(seen.returned, str),
         f"Return the last reply's text, as a string. You returned {type(seen.returned).__name__}.",
     )
     expect(
-        reply.text in seen.returned,
+        seen.returned.strip() == reply.text,
         f"The model ended with {reply.text!r}, but you returned {seen.returned!r:.200}.",
     )
 
 
-def _expect_true_results(seen: Observed, tools: dict[str, Tool]) -> None:
-    results = {result.call_id: result.text for result in seen.results}
-    for call in (call for message in seen.history for call in message.calls):
-        if call.name not in tools:
+def expect_true_results(seen: Observed, tools: Sequence[Tool]) -> None:
+    """Each call ran once, and the next request carried its result or its error."""
+    by_name, exchanges = {each.name: each for each in tools}, list(seen.llm.trace)
+    ran, due = Counter(name for name, _ in seen.ran), Counter[str]()
+    for exchange, following in itertools.pairwise(exchanges):
+        if not exchange.reply or not following.request:
             continue
-        try:
-            truth = tools[call.name].run(call.arguments)
-        except ToolError:
-            continue
-        sent = results.get(call.id, "")
+        results = {message.call_id: message for message in following.request.messages}
+        for call in exchange.reply.calls:
+            expect(
+                call.id in results,
+                f"The call {call.id} never got a result. A reply can hold several calls: run each.",
+            )
+            sent = results[call.id]
+            expect(
+                ran[call.name],
+                f"The model called {call.name}, and the tool that you were given never ran."
+                " Look it up by name in `tools`, and call it with the model's arguments."
+                f" The result that you sent was {sent.text!r:.200}.",
+            )
+            due[call.name] += 1
+            _expect_result(by_name[call.name], call, sent)
+    for name, count in due.items():
+        expect(ran[name] <= count, f"You ran {name} more often than the model called it.")
+
+
+def _expect_result(called: Tool, call: ToolCall, sent: Message) -> None:
+    try:
+        truth = called.run(call.arguments)
+    except ToolError as error:
         expect(
-            any(name == call.name for name, _ in seen.ran),
-            f"The model called {call.name}, and the tool that you were given never ran."
-            " Look it up by name in `tools`, and call it with the model's arguments."
-            f" The result that you sent was {sent!r:.200}.",
+            str(error) in sent.text,
+            f"{call.name} raised {str(error)!r}, but the model was sent {sent.text!r:.200}. Send"
+            " the error's own text.",
         )
-        expect(
-            truth in sent,
-            f"{call.name} gives {truth!r} for {call.id}, but the model was sent {sent!r:.200}.",
-        )
+        return
+    expect(
+        truth in sent.text,
+        f"{call.name} gives {truth!r} for {call.id}, but the model was sent {sent.text!r:.200}.",
+    )
+    expect(not sent.is_error, f"{call.id} worked, but you marked its result as an error.")
+
+
+def expect_stopped(seen: Observed, when: str) -> None:
+    expect(
+        isinstance(seen.returned, str) and seen.returned.startswith("Stopped"),
+        f'{when}, return text that starts with "Stopped", not {seen.returned!r:.80}.',
+    )
+
+
+def steps_then_answer(steps: int) -> Model:
+    """Its answer is the reply to request number `steps`."""
+    calls = (Reply(REMARK, (weather(f"Town {number}"),)) for number in range(1, steps))
+    return story(*calls, "That is all.")

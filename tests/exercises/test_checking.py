@@ -91,3 +91,40 @@ def test_hints_come_one_at_a_time_and_the_solution_runs(capsys):
 def test_a_mistyped_name_gets_a_suggestion():
     with pytest.raises(ValueError, match="Did you mean 'first-loop'"):
         check("first_loop", None)
+
+
+def test_an_async_answer_is_told_to_be_synchronous(recwarn):
+    async def my_loop(client, model, tools, task):
+        return await client.messages.create()
+
+    assert judge(find("first-loop"), my_loop).diagnosis.startswith("my_loop is an `async def`")
+    assert not recwarn
+
+
+@pytest.mark.filterwarnings("ignore:coroutine .* was never awaited")
+@pytest.mark.parametrize(
+    ("name", "inner"),
+    [
+        ("wary-guard", "guard"),
+        ("own-checker", "checker"),
+        ("air-quality", "get_air_quality"),
+        ("tag-parser", "parse"),
+        ("once-only", "guard"),  # LangChain raises NotImplementedError, as a starter does
+    ],
+)
+def test_an_async_def_inside_an_answer_is_pointed_out(name, inner):
+    exercise, namespace = find(name), {"__name__": __name__}
+    exec(exercise.solution.replace(f"def {inner}(", f"async def {inner}("), namespace)
+    verdict = judge(exercise, namespace[exercise.answer_name])
+    assert verdict.status == "failed" and f"{inner} is an `async def`" in verdict.diagnosis
+
+
+def test_an_answer_that_catches_every_error_cannot_swallow_its_diagnosis():
+    def for_ever(work, sleep):
+        while True:
+            try:
+                return work()
+            except Exception:
+                sleep(1)
+
+    assert "never gives up" in judge(find("backoff"), for_ever).diagnosis

@@ -2,6 +2,8 @@ APPEND_REPLY = 'messages.append({"role": "assistant", "content": reply.content})
 
 WRONG = {
     "tool-schema": [
+        ('"properties": {', '"properties": {"unit": {"type": "string"}, ', "no argument 'unit'"),
+        ('["city", "days"]', '"city, days"', "a list of names"),
         ("input_schema", "parameters", "input_schema"),
         ('"integer"', '"int"', 'the type of days is "integer"'),
         ('"integer"', "int", "not <class 'int'>"),
@@ -9,6 +11,13 @@ WRONG = {
         ('["city", "days"]', '["city"]', "may leave it out"),
     ],
     "tool-results": [
+        (".run(call.input)", ".function(**call.input)", "The API refused"),
+        (
+            '[block for block in reply.content if block.type == "tool_use"]',
+            "reply.content[1:]",
+            "call_1, never got",
+        ),
+        ('{"content": f"Error: {error}"', '{"content": "Error"', "error's own text"),
         (
             "by_name = {tool.name: tool for tool in tools}",
             "from course_lib.tools import calculator, get_weather; "
@@ -26,6 +35,35 @@ WRONG = {
         ("call.id", "call.name", "Copy the id from the call"),
     ],
     "first-loop": [
+        (
+            '"".join(b.text for b in reply.content if b.type == "text")',
+            "reply.content[0].text",
+            "model's thinking",
+        ),
+        (
+            '"".join(b.text for b in reply.content if b.type == "text")',
+            "reply.content[-1].text",
+            "can be empty",
+        ),
+        ('"content": reply.content}', '"content": "Let me see."}', "Append the reply"),
+        (".run(call.input)", ".function(**call.input)", "The API refused"),
+        ('f"Error: {error}"', '"[]"', "error's own text"),
+        ("model=model", 'model="mock"', "Send the `model`"),
+        (
+            'task):\n    messages = [{"role": "user", "content": task}]',
+            'task, messages=[]):\n    messages += [{"role": "user", "content": task}]',
+            "earlier run",
+        ),
+        (
+            "        results = [",
+            "        [result_of(tools, call) for call in calls]\n        results = [",
+            "more often",
+        ),
+        (
+            "messages=messages",
+            "messages=messages[:1] + messages[1:][-2:]",
+            "loses its earlier steps",
+        ),
         ("in calls]", "in calls[:1]]", "The second call, call_2, never got a result"),
         (APPEND_REPLY, "", "Append the reply to the history first"),
         ("range(10)", "range(2)", "still waiting for a tool"),
@@ -35,6 +73,18 @@ WRONG = {
         (None, "def my_loop(client, model, tools, task): return 'sunny'", "sent nothing"),
     ],
     "conversation": [
+        (
+            "tasks):\n    messages, answers = [], []",
+            "tasks, messages=[]):\n    answers = []",
+            "default argument",
+        ),
+        (
+            '"".join(b.text for b in reply.content if b.type == "text")',
+            "reply.content[0].text",
+            "model's thinking",
+        ),
+        ("range(10)", "range(2)", "several steps"),
+        ("in calls]", "in calls[:1]]", "never got a result"),
         (
             'messages.append({"role": "user", "content": task})',
             'messages = [{"role": "user", "content": task}]',

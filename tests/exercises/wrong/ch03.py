@@ -10,22 +10,63 @@ def timed_loop(client, model, tools, task, seconds):
         return "Stopped."
 """
 
+LOOKS_ONLY_BEFORE_A_REQUEST = """
+import time
+from concurrent.futures import ThreadPoolExecutor
+from tests.exercises.right.parts import ask, calls_in, run_call, text_of, turn
+
+def timed_loop(client, model, tools, task, seconds):
+    end, messages = time.monotonic() + seconds, [{"role": "user", "content": task}]
+
+    def loop():
+        while time.monotonic() < end:
+            reply = ask(client, model, tools, messages)
+            if not calls_in(reply):
+                return text_of(reply)
+            messages.extend(turn(reply, [run_call(tools, call) for call in calls_in(reply)]))
+        return "Stopped."
+
+    try:
+        return ThreadPoolExecutor(1).submit(loop).result(seconds)
+    except TimeoutError:
+        return "Stopped."
+"""
+
 WRONG = {
     "step-cap": [
-        ("for _ in range(max_steps):", "while True:", "still going after"),
+        (
+            '"".join(block.text for block in reply.content if block.type == "text")',
+            "reply.content[0].text",
+            "A reply can open",
+        ),
+        ('f"Stopped: no answer after {max_steps} steps."', '"Done."', "does not say"),
+        ("range(max_steps)", "range(min(max_steps, 10))", "A step is one request"),
+        ("for _ in range(max_steps):", "while True:", "needs a way to stop"),
         ("range(max_steps)", "range(max_steps + 1)", "A step is one request"),
-        ('return f"Stopped: no answer after {max_steps} steps."', "return text", "passed off"),
+        ('return f"Stopped: no answer after {max_steps} steps."', "return text", "does not say"),
+        ('return f"Stopped: no answer after {max_steps} steps."', "pass", "you returned None"),
         ("max_steps=10", "max_steps=1", "still waiting for a tool"),
     ],
     "honest-endings": [
-        ('"Stopped: the model refused."', 'message.refusal or "Stopped"', "The model refuses"),
-        (' or reason == "content_filter"', "", 'finish_reason was "content_filter"'),
-        ('reason == "length"', 'reason == "length" and message.tool_calls', "passed off"),
+        (
+            "message.refusal or reason",
+            "message.refusal and not message.tool_calls or reason",
+            "ran the calls",
+        ),
+        ("messages.append(message)", "pass", "Append the reply"),
+        ('"Stopped: the model refused."', 'message.refusal or "Stopped"', "After a refusal"),
+        (' or reason == "content_filter"', "", "ran the calls"),
+        ('reason == "length"', 'reason == "length" and message.tool_calls', "cut off"),
         ('return "Stopped: the model refused."', 'return ""', 'After a finish_reason of "content'),
-        (' or "Stopped: the reply was empty."', ' or ""', "holds nothing"),
-        ('reason == "length"', 'reason == "length" and not message.tool_calls', 'was "length"'),
+        (' or "Stopped: the reply was empty."', ' or ""', "empty reply"),
+        ('reason == "length"', 'reason == "length" and not message.tool_calls', 'of "length"'),
     ],
     "open-calls": [
+        (
+            'known.get(id_, stopped | {"tool_use_id": id_})',
+            'known.get(id_, stopped | {"tool_use_id": id_}) | {"is_error": id_ not in known}',
+            "lost its result",
+        ),
         (None, "def close_calls(messages): return messages", "never got a result"),
         (None, "def close_calls(messages): return messages[:1]", "Keep the model's calls"),
         (', "is_error": True', "", "is_error"),
@@ -35,6 +76,8 @@ WRONG = {
         ("in_time(result_of, tools, call)", "result_of(tools, call)", "a tool that hung"),
         ("in_time(client.messages.create, ", "client.messages.create(", "a provider that hung"),
         ("left = deadline - time.monotonic()", "left = seconds", "for the whole run"),
+        (None, LOOKS_ONLY_BEFORE_A_REQUEST, "still started a tool"),
+        (".result(left)", ".result(left / 2)", "Use all the time"),
         (None, ABANDONED_LOOP, "went on sending requests"),
     ],
 }

@@ -1,5 +1,8 @@
 WRONG = {
     "refund-guard": [
+        ("0 < amount", "1 <= amount", "0.01"),
+        ('case "get_order", _:', 'case name, _ if name.startswith("get_order"):', "get_orders"),
+        ('case "get_order", _:', 'case "get_order", {}:', "always allowed"),
         ("0 < amount <= 100", "amount <= 100", "'amount': 0}"),
         ("0 < amount <= 100", "not (amount <= 0 or amount > 100)", "nan"),
         ("<= 100", "< 100", "denied refund"),
@@ -8,6 +11,10 @@ WRONG = {
         (None, "def refund_guard(call): return True", "returns None to allow"),
     ],
     "safe-powers": [
+        ("> 200", ">= 200", "within the limits"),
+        ("type(number) in (int, float)", "isinstance(number, int | float)", "True + 1"),
+        ("abs(exponent) > 100", "not -100 <= exponent <= 100", "raised TypeError"),
+        ("ArithmeticError", "ZeroDivisionError", "too large for a float"),
         ("len(expression) > 200", "False", "200 characters"),
         ("isinstance(value, complex)", "False", "no real number"),
         (None, "def power_calculate(expression): return eval(expression)", "only numbers"),
@@ -19,6 +26,13 @@ WRONG = {
         (", ArithmeticError", "", "raised ZeroDivisionError"),
     ],
     "inside-folder": [
+        (
+            "not path.is_relative_to(folder.resolve())",
+            "not path.is_relative_to(folder.resolve()) or (folder / name).is_symlink()",
+            "It ends up inside",
+        ),
+        ('"utf-8")', '"utf-8").strip()', "holds"),
+        ("not path.is_relative_to(folder.resolve())", "folder.name not in path.parts", "same name"),
         ("folder.resolve()", "folder", "Resolve it too"),
         ("(folder / name).resolve()", "folder / name", "Resolve the path first"),
         (
@@ -31,6 +45,16 @@ WRONG = {
         (" or not path.is_file()", "", "raised FileNotFoundError"),
     ],
     "wary-guard": [
+        (
+            "    exposed = False\n\n    def guard(call):\n        nonlocal",
+            '    globals()["exposed"] = False\n\n    def guard(call):\n        global',
+            "allowed send_file",
+        ),
+        (
+            "        return None\n",
+            '        exposed = exposed and call.name != "send_file"\n        return None\n',
+            "allowed send_file",
+        ),
         ("exposed = exposed or ", "exposed = ", "allowed send_file"),
         ("exposed and not ask(call)", "not ask(call) and exposed", "without need"),
         ("exposed and not ask(call)", "exposed", "Call ask(call) once"),
@@ -44,7 +68,7 @@ WRONG = {
                     seen.append(call.name)
                     if call.name == "send_file" and "read_page" in seen:
                         return None if ask(call) else "not approved"
-                    return "not allowed" if call.name == "delete_file" else None
+                    return None if call.name in ("read_file", "read_page", "send_file") else "no"
                 return guard
             """,
             "a memory of its own",

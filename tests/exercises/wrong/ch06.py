@@ -1,5 +1,12 @@
 WRONG = {
     "intermediate-steps": [
+        ("in actions]", "in reversed(actions)]", "was asked about"),
+        ('{"input": task}', '{"input": "Plan my trip."}', "Run the `task`"),
+        (
+            ', return_intermediate_steps=True)\n    steps = executor.invoke({"input": task}',
+            ')\n    steps = executor.invoke({"input": task}, return_intermediate_steps=True',
+            "KeyError",
+        ),
         ('{"input": task}', "task", "invoke takes a dict"),
         (", return_intermediate_steps=True", "", "KeyError: 'intermediate_steps'"),
         (' if action.tool == "get_weather"', "", "KeyError: 'city'"),
@@ -8,6 +15,9 @@ WRONG = {
         (None, "def cities_asked(agent, tools, task): return ['Beijing']", "Run the `agent`"),
     ],
     "budget-handler": [
+        (">= self.limit", "> self.limit", "It made 3"),
+        (">= self.limit", ">= self.limit - 1", "after 3 requests"),
+        ("def on_chat_model_start", "async def on_chat_model_start", "is an `async def`"),
         ("raise_error = True", "", "swallows"),
         (' + usage["output_tokens"]', "", "It made 3"),
         (
@@ -18,12 +28,20 @@ WRONG = {
         (".usage_metadata:", ".usage_metadata or {'input_tokens': 0}:", "KeyError"),
     ],
     "ledger-handler": [
+        (
+            'self.running[run_id] = (serialized["name"], inputs)',
+            'self.running = dict.fromkeys([*self.running, run_id], (serialized["name"], inputs))',
+            "Only run_id",
+        ),
+        ("str(output)", 'str(output or "")', "gave None"),
         ("self.running.pop(run_id)", "self.running.popitem()[1]", "Only run_id"),
         ("str(output)", "output", "Make it a string"),
         ("on_tool_error", "on_error", "on_tool_error"),
         ('"name"], inputs)', '"name"], input_str)', 'kwargs["inputs"]'),
     ],
     "unfinished-calls": [
+        ("SELECT call", "SELECT DISTINCT call", "the same text"),
+        ("ORDER BY call.id", "ORDER BY call.text", "oldest first"),
         ("phase != 'start'", "phase = 'end'", "failed"),
         ("call.root_id", "call.parent_id", "not their agents"),
         ("call.kind = 'tool'", "1", "Only the starts of tools"),

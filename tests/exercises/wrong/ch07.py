@@ -1,5 +1,8 @@
 WRONG = {
     "cut-observation": [
+        ("(?: \\d+)?:", ".*:", "Neither of these"),
+        ("(?: \\d+)?:", "(?: \\d+)?: ", "ends at its colon"),
+        ("\\d+", "\\d", "can have a number"),
         (r"(?: \d+)?", "", "can have a number"),
         ("^Observation", "Observation", "starts a line"),
         (r"(?: \d+)?:", "", "has a colon"),
@@ -7,8 +10,15 @@ WRONG = {
         (None, "from course_lib.react import first_step as cut_reply", "calls first_step"),
     ],
     "bracket-parser": [
+        ("(?: \\d+)?:", ".*?:", "another label"),
+        ("(\\w+)", "(Search|Lookup|Finish)", "Any name"),
+        (
+            "    if not found:",
+            '    if "\\nAction 2: Finish" in text:\n        return Finish("no")\n    if not found:',
+            "first action wins",
+        ),
         (r"(.*)\] *$", r"(.*?)\]", "Keep it whole"),
-        (" *$", "", "has to end the line"),
+        (" *$", "", "first whole one"),
         ("^Action", "Action", "A label starts a line"),
         (None, "from course_lib.react import parse_react as parse_brackets", "calls parse_react"),
         ("re.MULTILINE", "re.MULTILINE | re.DOTALL", "The first action wins"),
@@ -17,6 +27,14 @@ WRONG = {
         ("raise ValueError(", "return Finish(", "should raise ValueError"),
     ],
     "tag-parser": [
+        ("(.*?)", "([^<]*)", "calls compare"),
+        ("answer is not None", "answer", "AttributeError"),
+        (
+            "re.search(STEP, text, re.DOTALL)",
+            're.search("()()<answer>(.*?)</answer>", text, re.DOTALL)'
+            " or re.search(STEP, text, re.DOTALL)",
+            "calls get_weather",
+        ),
         (", re.DOTALL", "", "calls run with"),
         ("text[: found.end()]", "text", "goes into the scratchpad"),
         ("(.*?)", "(.*)", "calls get_weather with"),
@@ -24,6 +42,13 @@ WRONG = {
         ("observation=TAGS", "observation='Invalid'", "has to show the model"),
     ],
     "sturdy-text-loop": [
+        ("range(10)", "range(9)", "Allow ten"),
+        ("{first_step(text)}", "", "model's own step"),
+        (
+            "f\"Error: unknown tool {action.tool}. Use one of: {', '.join(by_name)}.\"",
+            '""',
+            "tool is unknown",
+        ),
         ("{first_step(text)}", "{text}", "you sent it back"),
         ("messages=messages", "messages=messages, stop=['\\nObservation']", "refuses `stop`"),
         ("observe(tools, step), 0", "observe(tools, step), unreadable", "resets the count"),

@@ -1,5 +1,11 @@
 WRONG = {
     "once-only": [
+        ('text = f"', 'used.clear()\n            text = f"', "call of"),
+        (
+            "return handler(request)",
+            "handler(request)\n        return handler(request)",
+            "exactly once",
+        ),
         ('used.add(call["name"])', "pass", "do not call the handler"),
         ('call["name"] in names and ', "", "second call of calculate should run"),
         ('and call["name"] in used', "and used", "first call of calculate should run"),
@@ -8,6 +14,13 @@ WRONG = {
         ("    @wrap_tool_call\n", "", "Return a middleware"),
     ],
     "approval-desk": [
+        ('call["name"], call', '"get_weather", call', "says yes"),
+        ('"decisions": decisions', '"decisions": decisions[::-1]', "`allowed` says"),
+        (
+            'while "__interrupt__" in state:',
+            'for _ in range(3 * ("__interrupt__" in state)):\n        if "__interrupt__" not in state:\n            break',
+            "still waiting",
+        ),
         ("while ", "if ", "still waiting"),
         ('allowed(call["name"], call["args"])', "True", "says no"),
         ('allowed(call["name"], call["args"])', "False", "says yes"),
@@ -15,6 +28,13 @@ WRONG = {
         ("[-1].text", "[-1]", "Return the text"),
     ],
     "sturdy-graph": [
+        (
+            "handle_tool_errors=True",
+            'handle_tool_errors=__import__("course_lib.tools").tools.ToolError',
+            "any of them",
+        ),
+        ("handle_tool_errors=True", 'handle_tool_errors="Failed."', "never got"),
+        ('"ai"][-1]', '"ai"][0]', "result"),
         (" or reply.invalid_tool_calls", "", "After a broken call"),
         (", handle_tool_errors=True", "", "exception ended the run"),
         (

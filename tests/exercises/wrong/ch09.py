@@ -1,5 +1,11 @@
 WRONG = {
     "clear-results": [
+        (
+            "    old = ",
+            "    if keep >= len(results):\n        return history\n    old = ",
+            "Return a new list",
+        ),
+        ("if i in old", "if m.text in [history[n].text for n in old]", "has to stay as it was"),
         ("max(len(results) - keep, 0)", "-keep", "With keep=0"),
         ("max(len(results) - keep, 0)", "len(results) - keep", "has to stay as it was"),
         ('text="[cleared]"', 'text="[cleared]", is_error=False', "stay an error"),
@@ -11,12 +17,17 @@ WRONG = {
         ),
     ],
     "whole-steps": [
+        ('history[cut].role == "tool"', "not history[cut].calls", "there is room"),
+        ("max(len(history) - (max_messages - 1), 1)", "len(history) - (max_messages - 1)", ""),
         ("while cut", "if cut", "a result without its call"),
         ("(max_messages - 1)", "max_messages", "The task counts too"),
         ("history[0], ", "", "stay the first message"),
         ("*history[cut:]", "", "there is room"),
     ],
     "compact-again": [
+        ('not m.text.startswith("[Summary]")', '"[Summary]" not in m.text', "later message"),
+        ("summarise(old)", "summarise(history[1:])", "newest step"),
+        ("*said, ", "*said[:1], ", "later message"),
         ("*said, ", "", "later message"),
         ("summarise(old)", 'summarise([m for m in old if m.role != "user"])', "facts are lost"),
         (' and not m.text.startswith("[Summary]")', "", "pile up"),
@@ -24,6 +35,9 @@ WRONG = {
         ('Message("user"', 'Message("system"', "Keep it out of `system`"),
     ],
     "summary-in-parts": [
+        ("size //= 2", "size -= 1", "Halve what is refused"),
+        ("size //= 2", "size = 1", "Halve what is refused"),
+        ("                raise\n", "                return summary\n", "let that error out"),
         ("ask(summary, ", 'ask("", ', "Pass each summary on"),
         ('"", len(pages)', '"", 1', "halve what is refused"),
         (" or size == 1", "", "single page"),

@@ -1,0 +1,7 @@
+RIGHT = {
+    "first-task": [
+        lambda city, expression: f"Calculate {expression}. Then get the weather for {city}.",
+        lambda city, expression: f"Kindly sum up {expression}, plus today's weather around {city}!",
+        lambda city, expression: f"{city}的天气怎么样？{expression}等于多少？",
+    ],
+}

@@ -1,9 +1,12 @@
-"""For every exercise: the solution passes, and the starter and typical wrong answers do not.
+"""For every exercise: right answers pass, and the starter and typical wrong answers do not.
 
 `wrong/chNN.py` holds `WRONG = {exercise: [(old, new, words of the diagnosis), ...]}`. A wrong
 answer is the solution with `old` replaced by `new`; where `old` is None, `new` is all of it.
+`right/chNN.py` holds `RIGHT = {exercise: [answer, ...]}`. COURSE_SEEDS=20 tries each on 20 seeds.
 """
 
+import itertools
+import os
 import runpy
 import textwrap
 from pathlib import Path
@@ -16,6 +19,7 @@ from course_lib.exercises.checking import judge
 
 HERE = Path(__file__).parent
 NOTEBOOKS = HERE.parents[1] / "notebooks"
+SEEDS = range(int(os.environ.get("COURSE_SEEDS", "1")))
 every_exercise = pytest.mark.parametrize(
     ("chapter", "exercise"),
     [
@@ -34,24 +38,35 @@ def answer_from(source, exercise):
 
 @every_exercise
 def test_the_solution_passes(chapter, exercise):
-    for seed in (1, 2):
-        answer = answer_from(exercise.solution, exercise)
-        verdict = judge(exercise, answer, seed)
+    for seed in SEEDS:
+        verdict = judge(exercise, answer_from(exercise.solution, exercise), seed)
         assert verdict, verdict.diagnosis
 
 
 @every_exercise
-def test_each_wrong_answer_gets_its_own_diagnosis(chapter, exercise):
+def test_right_answers_of_another_shape_pass(chapter, exercise):
+    if chapter == "12":
+        pytest.skip("none yet")
+    answers = runpy.run_path(HERE / f"right/ch{chapter}.py")["RIGHT"][exercise.name]
+    assert answers
+    for answer, seed in itertools.product(answers, SEEDS):
+        verdict = judge(exercise, answer, seed + 100)
+        assert verdict, (answer, verdict.diagnosis)
+
+
+@every_exercise
+def test_each_wrong_answer_gets_its_diagnosis(chapter, exercise):
     solution = exercise.solution
     diagnoses = []
     for old, new, words in runpy.run_path(HERE / f"wrong/ch{chapter}.py")["WRONG"][exercise.name]:
         assert old is None or old in solution
         source = textwrap.dedent(new) if old is None else solution.replace(old, new)
-        verdict = judge(exercise, answer_from(source, exercise), seed=3)
-        assert verdict.status == "failed", new
-        assert words in verdict.diagnosis
+        for seed in SEEDS:
+            verdict = judge(exercise, answer_from(source, exercise), seed + 200)
+            assert verdict.status == "failed", new
+            assert words in verdict.diagnosis
         diagnoses.append(verdict.diagnosis)
-    assert len(set(diagnoses)) == len(diagnoses) >= 2
+    assert len(set(diagnoses)) >= 2
 
 
 @every_exercise

@@ -18,7 +18,8 @@ WRONG = {
         ('"decisions": decisions', '"decisions": decisions[::-1]', "`allowed` says"),
         (
             'while "__interrupt__" in state:',
-            'for _ in range(3 * ("__interrupt__" in state)):\n        if "__interrupt__" not in state:\n            break',
+            'for _ in range(3 * ("__interrupt__" in state)):\n'
+            '        if "__interrupt__" not in state:\n            break',
             "still waiting",
         ),
         ("while ", "if ", "still waiting"),

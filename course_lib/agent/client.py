@@ -94,6 +94,8 @@ class ClientModel:
         options = {"timeout": min(timeout + 1, _LONGEST_WAIT)} if timeout else {}
         client = client.with_options(max_retries=0, **options)
         self._create = attrgetter(_RESOURCES[self._api])(client).with_raw_response.create
+        # Ollama ignores `max_completion_tokens` in silence. A model that wants it says so.
+        self._uses_max_tokens = self._api == "chat" and client.base_url.host != "api.openai.com"
 
     def __call__(self, request: Request) -> Reply:
         import httpx2
@@ -101,6 +103,8 @@ class ClientModel:
         if self._api == "anthropic" and (request.max_tokens or 0) > _LONGEST_PLAIN_REPLY:
             request = replace(request, stream=True)
         body = wire.PROTOCOLS[self._api].encode_request(request)
+        if renamed := self._uses_max_tokens and "max_completion_tokens" in body:
+            body["max_tokens"] = body.pop("max_completion_tokens")
         if request.stream and self._api == "chat":
             body["stream_options"] = {"include_usage": True}
         try:
@@ -110,6 +114,9 @@ class ClientModel:
                 encodable = json.dumps(body, ensure_ascii=False).encode("utf-8", "replace")
                 return self._send(json.loads(encodable))
         except self._sdk.APIStatusError as error:
+            if renamed and "max_completion_tokens" in str(error.body):
+                self._uses_max_tokens = False
+                return self(request)
             status, headers = error.status_code, error.response.headers
             raise wire.decode_error(self._api, status, error.body, headers) from error
         except (self._sdk.APIConnectionError, httpx2.RequestError) as error:

@@ -242,3 +242,15 @@ def test_thinking_that_the_caller_never_saw_is_left_out_once_the_history_has_cha
         history = [{"role": "user", "content": opening}, turn, result]
         create(connect(), "chat", tools=TOOLS, messages=history)
         assert server.seen[-1].body["messages"][1]["content"][0]["type"] == first_block
+
+
+@pytest.mark.parametrize("name", ["max_tokens", "max_completion_tokens"])
+def test_agent_on_a_client_of_your_own_sends_the_limit_that_the_server_reads(name, stand_in):
+    def behave(seen):
+        return answer(seen) if name in seen.body else refuse(seen, f"Use '{name}' instead.")
+
+    server = stand_in(behave)
+    http = openai.DefaultHttpxClient(trust_env=False)
+    client = openai.OpenAI(base_url=server.url, api_key="dummy", http_client=http)
+    assert Agent(client, "m", [calculator], max_output_tokens=99).run("What is 6 * 7?").ok
+    assert server.seen[0].body["max_tokens"] == server.seen[-1].body[name] == 99

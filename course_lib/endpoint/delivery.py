@@ -15,7 +15,7 @@ def apply_model_faults(turn: Turn, request: Request, reply: Reply) -> Reply:
     for fault in turn.faults(ModelFault):
         changed = fault.change(request, reply)
         if changed != reply:
-            turn.struck.append(fault.name)
+            turn.applied_faults.append(fault.name)
         reply = changed
     return reply
 
@@ -49,7 +49,7 @@ def _bend(turn: Turn, name: str, edit: Edit, parts: list[Json]) -> None:
     for part in parts:
         edit(part)
     if repr(parts) != before:
-        turn.struck.append(name)
+        turn.applied_faults.append(name)
 
 
 def failure_answer(turn: Turn, error: ProviderError) -> Answer:
@@ -59,11 +59,11 @@ def failure_answer(turn: Turn, error: ProviderError) -> Answer:
 
 
 def injected_failure(turn: Turn, tokens: int) -> Answer | None:
-    """The answer of a fault that strikes before the model is asked, if one is due."""
+    """The answer of a fault that comes before the model is asked, if one is due."""
     fault = turn.failure()
     if not fault or (fault.mid_stream and turn.request and turn.request.stream):
         return None
-    error = _strike(turn, fault)
+    error = _apply_failure(turn, fault)
     if fault.kind == "connection":
         return Answer(0, delay=fault.delay)
     if fault.kind == "context_overflow":
@@ -71,14 +71,14 @@ def injected_failure(turn: Turn, tokens: int) -> Answer | None:
     return failure_answer(turn, error)
 
 
-def _strike(turn: Turn, fault: ProviderFault) -> ProviderError:
-    turn.struck.append(fault.name)
+def _apply_failure(turn: Turn, fault: ProviderFault) -> ProviderError:
+    turn.applied_faults.append(fault.name)
     turn.error = ProviderError(fault.kind or "server", fault.message, retry_after=fault.retry_after)
     return turn.error
 
 
 def _break_off(turn: Turn, events: list[Json | str], fault: ProviderFault) -> list[Json | str]:
-    error = _strike(turn, fault)
+    error = _apply_failure(turn, fault)
     turn.reply = turn.reply and replace(turn.reply, ending="cut_off")
     sent = events[: max(1, (len(events) - 1) // 2)]
     if fault.mid_stream == "error":

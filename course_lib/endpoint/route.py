@@ -82,7 +82,7 @@ class Route(ABC):
         except ProviderError as error:
             answer = failure_answer(turn, error)
         slow = [fault for fault in turn.faults(ProviderFault) if fault.kind is None]
-        turn.struck += [fault.name for fault in slow]
+        turn.applied_faults += [fault.name for fault in slow]
         # Recorded first, so that the trace is complete when the caller gets its reply.
         if not answer.on_close:  # a stream that is still arriving records itself
             turn.record(answer.status)
@@ -104,7 +104,7 @@ class Route(ABC):
             raise ProviderError(
                 "invalid_request",
                 f"This connection has had its {self._max_requests} requests, which usually means"
-                " a loop that never ends. Mend the loop, or raise the cap with"
+                " a loop that never ends. Fix the loop, or raise the cap with"
                 " connect(max_requests=...).",
             )
 

@@ -25,7 +25,7 @@ class Turn:
     body: Json | None = None
     request: Request | None = None
     complaint: ProviderError | None = None  # why there is no `request`
-    struck: list[str] = field(default_factory=list)
+    applied_faults: list[str] = field(default_factory=list)
     headers: dict[str, str] = field(default_factory=dict)  # for the answer, if it is an error
     reply: Reply | None = None
     raw_reply: Any = None
@@ -59,7 +59,7 @@ class Turn:
             status,
             error=self.error.message if self.error else "",
             error_kind=self.error.kind if self.error else None,
-            faults=tuple(self.struck),
+            faults=tuple(self.applied_faults),
             estimated=self.estimated,
             raw_request=self.body,
             raw_reply=self.raw_reply,

@@ -3,7 +3,6 @@
 Source: platform.claude.com/docs/build-with-claude/preserved-thinking
 """
 
-import hashlib
 import json
 from dataclasses import replace
 
@@ -20,6 +19,8 @@ def prefix_digests(request: Request) -> list[str]:
 
     Thinking itself and the spelling of call ids do not count.
     """
+    import hashlib
+
     tools = sorted(request.tools, key=lambda tool: tool.name)
     parts: list[object] = [(request.system, [(t.name, t.description, t.parameters) for t in tools])]
     parts += [

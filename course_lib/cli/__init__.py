@@ -8,7 +8,7 @@ import click
 
 __all__ = ["main"]
 
-VERBS = ("lab", "init", "demo", "doctor", "serve", "grade", "export")
+VERBS = ("lab", "init", "demo", "doctor", "serve", "grade", "handout", "export")
 
 
 class Verbs(click.Group):

@@ -10,8 +10,14 @@ import click
 class Folder(click.Path):
     """`advice` follows whatever click finds wrong with the path."""
 
-    def __init__(self, advice: str = "Name a folder, new or old.", *, exists: bool = False) -> None:
-        super().__init__(exists=exists, file_okay=False, path_type=Path)
+    def __init__(
+        self,
+        advice: str = "Name a folder, new or old.",
+        *,
+        exists: bool = False,
+        or_file: bool = False,
+    ) -> None:
+        super().__init__(exists=exists, file_okay=or_file, path_type=Path)
         self._advice = advice
 
     def convert(
@@ -25,6 +31,27 @@ class Folder(click.Path):
             return super().convert(os.path.expanduser(value), param, ctx)
         except click.BadParameter as error:
             self.fail(f"{error.message} {self._advice}", param, ctx)
+
+
+exercises_option = click.option(
+    "--exercises",
+    metavar="DIR",
+    type=Folder("Name the folder that holds your chNN_*.py files.", exists=True),
+    help="Your own exercises. Default: COURSE_EXERCISES, or my_exercises/ in the clone.",
+)
+
+
+def own_exercises(named: Path | None = None) -> Path | None:
+    """Put a teacher's folder of exercises to use, and see that it loads."""
+    from course_lib.exercises import catalogue
+
+    if named:
+        os.environ[catalogue.OWN_FOLDER_VARIABLE] = str(named.resolve())
+    try:
+        catalogue.by_chapter()
+        return catalogue.own_folder()
+    except catalogue.CatalogueError as error:
+        raise click.ClickException(str(error)) from None
 
 
 def unwritable(folder: Path, error: OSError) -> click.ClickException:

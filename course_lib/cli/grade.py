@@ -3,23 +3,28 @@
 import itertools
 import os
 import signal
+import tempfile
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from course_lib.cli.chapters import chapters_folder
-from course_lib.cli.folders import Folder, unwritable
+from course_lib.cli.folders import Folder, exercises_option, own_exercises, unwritable
 
 if TYPE_CHECKING:
+    from course_lib.classroom.grading.report import Learner
+    from course_lib.classroom.grading.submissions import Submission
     from course_lib.classroom.grading.supervisor import Result
+    from course_lib.exercises.catalogue import Chapters
 
 INTERRUPTED = 130
 SECONDS = click.FloatRange(0, min_open=True)
-SUBMISSIONS = Folder("Name a folder that holds the notebooks, out of any archive.", exists=True)
+SUBMISSIONS = Folder("Name a folder or a zip that holds the notebooks.", exists=True, or_file=True)
 
 
 @click.command("grade")
@@ -30,6 +35,14 @@ SUBMISSIONS = Folder("Name a folder that holds the notebooks, out of any archive
     type=Folder("Name a new or empty folder."),
     help="A new or empty folder for the results. Default: grades, then grades-2, and so on.",
 )
+@click.option(
+    "--only",
+    metavar="NAMES",
+    multiple=True,
+    help="The exercises or chapters that count, such as first-loop,03. Default: all handed in.",
+)
+@exercises_option
+@click.option("--learner", metavar="NAME", help="All in FOLDER is this one learner's work.")
 @click.option(
     "--jobs",
     metavar="N",
@@ -61,64 +74,147 @@ SUBMISSIONS = Folder("Name a folder that holds the notebooks, out of any archive
 def command(
     folder: Path,
     out: Path | None,
+    only: tuple[str, ...],
+    exercises: Path | None,
+    learner: str | None,
     jobs: int,
     timeout: float,
     statement_timeout: float,
     unconfined: bool,
 ) -> None:
-    """Grade the notebooks in FOLDER.
+    """Grade the notebooks in FOLDER, which may be a zip.
 
-    FOLDER holds a folder for each learner, or notebooks named after their learners. You get a CSV
-    gradebook, and feedback for each learner. Solutions ship with the course, so grades show
-    completion.
+    FOLDER holds a folder, a zip or notebooks for each learner, named after them, or a download
+    from Canvas or Moodle. You get a CSV gradebook, a summary by exercise, and feedback for each
+    learner.
 
     Each notebook runs confined: it reads Python, the course and a copy of its learner's files, and
     reaches none of your files, no other submission and no network.
     """
+    from course_lib.classroom.grading.cells import read_cells
     from course_lib.classroom.grading.recognition import marks_of
-    from course_lib.classroom.grading.report import best_verdicts, status, write_reports
-    from course_lib.classroom.grading.submissions import GRADEBOOK, find_submissions, read_cells
-    from course_lib.classroom.grading.supervisor import Limits, grade_notebook
+    from course_lib.classroom.grading.report import Learner, write_reports
+    from course_lib.classroom.grading.supervisor import Assignment, Limits, grade_notebook
 
+    chosen = choose_exercises(only, exercises)
     chapters = sorted(chapters_folder().glob("[0-9][0-9]_*.ipynb"))
-    found = find_submissions(folder, [path.stem for path in chapters])
-    for path in found.unread:
-        click.echo(f"Not a notebook, so not graded: {path.name!r}", err=True)
-    paths = [path for own in found.notebooks.values() for path in own]
-    if not paths:
-        raise click.ClickException(f"{folder} holds no .ipynb file. Unpack any archives first.")
-    originals = {path.name[:2]: marks_of(read_cells(path.resolve())) for path in chapters}
-    readable = None if unconfined else confinement(hidden=[folder])
-    out = make_output_folder(out)
-
-    limits, stop = Limits(timeout, statement_timeout, readable), threading.Event()
-    graded = in_parallel(lambda p: grade_notebook(p, originals, limits, stop), paths, jobs, stop)
-    results = {name: [graded[path] for path in own] for name, own in found.notebooks.items()}
+    work = Assignment(chosen, {p.name[:2]: marks_of(read_cells(p.resolve())) for p in chapters})
+    with tempfile.TemporaryDirectory(prefix="unpacked-") as scratch:
+        found = sort_files(folder, Path(scratch), learner, [path.stem for path in chapters])
+        readable = None if unconfined else confinement(hidden=[folder])
+        out = make_output_folder(out)
+        limits, stop = Limits(timeout, statement_timeout, readable), threading.Event()
+        tasks = [
+            partial(grade_notebook, submission, position, work, limits, stop)
+            for submission in found.values()
+            for position in range(len(submission.notebooks))
+        ]
+        results = iter(in_parallel(tasks, jobs, stop))
+    learners = [
+        Learner(name, own, [next(results) for _ in own.notebooks]) for name, own in found.items()
+    ]
+    handed_in = {name for one in learners for name in one.verdicts}
+    columns = {
+        exercise.name: f"ch{number} {exercise.name}"
+        for number, chapter in chosen.items()
+        for exercise in chapter
+        if only or exercise.name in handed_in
+    }
     try:
-        write_reports(results, folder, out)
+        write_reports(learners, columns, out)
     except OSError as error:
         raise unwritable(out, error) from error
-
-    passed = sum(bool(v) for own in results.values() for v in best_verdicts(own).values())
-    unfinished = sum(status(own) != "graded" for own in results.values())
-    click.echo(
-        f"Learners: {len(results)}. Notebooks: {len(paths)}. Exercises passed: {passed}.\n"
-        f"Gradebook: {out / GRADEBOOK}\nFeedback:  {out / 'feedback'}\n"
-        "Solutions ship with the course, so these grades show completion."
-    )
-    if unfinished:
-        click.echo(f"Learners not fully graded: {unfinished}. The notes column says why.")
+    click.echo("\n".join(closing_lines(learners, columns, out)))
     if stop.is_set():
         click.echo("Interrupted. What was done by then is saved.", err=True)
         raise SystemExit(INTERRUPTED)
+
+
+def choose_exercises(only: Sequence[str], folder: Path | None) -> "Chapters":
+    """Those that count, by chapter."""
+    from course_lib.exercises.catalogue import by_chapter, find
+
+    own_exercises(folder)
+    chapters, names = by_chapter(), set[str]()
+    for word in " ".join(only).replace(",", " ").split():
+        if chapter := chapters.get(word.removeprefix("ch").zfill(2)):
+            names.update(exercise.name for exercise in chapter)
+            continue
+        try:
+            names.add(find(word).name)
+        except ValueError as error:
+            raise click.BadParameter(str(error), param_hint="--only") from None
+    if only and not names:
+        raise click.BadParameter("Name an exercise or a chapter.", param_hint="--only")
+    return {
+        number: tuple(exercise for exercise in chapter if not only or exercise.name in names)
+        for number, chapter in chapters.items()
+    }
+
+
+def sort_files(
+    folder: Path, scratch: Path, learner: str | None, chapter_names: Sequence[str]
+) -> dict[str, "Submission"]:
+    from course_lib.classroom.grading import files, submissions
+    from course_lib.classroom.grading.report import printable
+
+    top = files.Reader(scratch).read(folder)
+    if isinstance(top, files.File) and not files.is_notebook(top):
+        raise click.UsageError(
+            f"{folder} is a file. Name a folder or a zip, out of other archives."
+        )
+    if isinstance(top, files.Folder) and top.problem:
+        raise click.ClickException(f"{folder}: {top.problem}")
+    try:
+        if learner:
+            found = submissions.one_learner(learner, top)
+        else:
+            found = submissions.find_submissions(top, chapter_names)
+    except submissions.Ambiguous as error:
+        raise click.ClickException(printable(str(error))) from None
+    problems = [problem for own in found.learners.values() for problem in own.problems]
+    for message in found.messages + problems:
+        click.echo(printable(message), err=True)
+    if not files.holds_notebook(top):
+        raise click.ClickException(f"{folder} holds no .ipynb file. Unpack any archives first.")
+    return found.learners
+
+
+def closing_lines(
+    learners: Sequence["Learner"], columns: Mapping[str, str], out: Path
+) -> Iterator[str]:
+    from course_lib.classroom.grading.report import SUMMARY, printable, tallies
+    from course_lib.classroom.grading.submissions import GRADEBOOK
+
+    notebooks = sum(len(one.results) for one in learners)
+    passed = sum(bool(verdict) for one in learners for verdict in one.verdicts.values())
+    yield f"Learners: {len(learners)}. Notebooks: {notebooks}. Exercises passed: {passed}."
+    hardest = sorted(tallies(learners, columns).items(), key=lambda t: -t[1].statuses["failed"])
+    for name, found in hardest[:3]:
+        for count, text in found.diagnoses[:1]:
+            failed = found.statuses["failed"]
+            yield printable(f"  {columns[name]}: {failed} failed, {count} like this: {text}")
+    yield f"Gradebook: {out / GRADEBOOK}"
+    yield f"Summary:   {out / SUMMARY}"
+    yield f"Feedback:  {out / 'feedback'}"
+    if shipped := sum(one.used_solution(name) for one in learners for name in columns):
+        yield f"Answers that are the shipped solution, and show only completion: {shipped}."
+    if unfinished := sum(one.status != "graded" for one in learners):
+        yield f"Learners not fully graded: {unfinished}. The notes column says why."
+    if rivals := [one.name for one in learners if one.rival_notebooks()]:
+        yield printable(
+            f"Rows that join several answers to one exercise: {', '.join(rivals[:10])}. If such a "
+            "folder holds several learners' work, move that up beside the others."
+        )
 
 
 def confinement(hidden: list[Path]) -> dict[str, list[str]]:
     """What submissions may read, once it is proved that this system holds them to it."""
     from course_lib.classroom.grading.confinement import Unavailable, readable_paths
     from course_lib.classroom.grading.process import try_confinement
+    from course_lib.exercises.catalogue import own_folder
 
-    readable = readable_paths(hidden)
+    readable = readable_paths(hidden, own_folder())
     try:
         network = try_confinement(readable)
     except Unavailable as error:
@@ -148,9 +244,9 @@ def make_output_folder(out: Path | None) -> Path:
 
 
 def in_parallel(
-    grade: Callable[[Path], "Result"], paths: Sequence[Path], jobs: int, stop: threading.Event
-) -> dict[Path, "Result"]:
-    """Ctrl-C sets `stop`, at which `grade` returns at once with what it has."""
+    tasks: Sequence[Callable[[], "Result"]], jobs: int, stop: threading.Event
+) -> list["Result"]:
+    """Ctrl-C sets `stop`, at which each task returns at once with what it has."""
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
@@ -159,15 +255,15 @@ def in_parallel(
     bar = Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=Console())
     try:
         with bar, ThreadPoolExecutor(jobs) as pool:
-            task = bar.add_task("Grading", total=len(paths))
-            futures = {path: pool.submit(grade, path) for path in paths}
-            pending = set(futures.values())
+            task = bar.add_task("Grading", total=len(tasks))
+            futures = [pool.submit(grade) for grade in tasks]
+            pending = set(futures)
             while pending:
                 # Short waits, because on Windows a long one cannot be interrupted.
                 pending = wait(pending, timeout=0.2).not_done
                 if not stop.is_set():
-                    bar.update(task, completed=len(paths) - len(pending))
+                    bar.update(task, completed=len(tasks) - len(pending))
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
-    return {path: future.result() for path, future in futures.items()}
+    return [future.result() for future in futures]

@@ -2,6 +2,7 @@
 
 import csv
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -146,6 +147,103 @@ def test_a_class(graded):
     assert contents(graded.root / "in") == graded.before
     assert (graded.out / "gradebook.csv").read_bytes().startswith(b"\xef\xbb\xbflearner,")
     assert b"completion" in graded.said
+
+
+OWN_EXERCISE = """
+from pathlib import Path
+from course_lib.exercises import Exercise, expect
+factor = int(Path(__file__).with_name("data").joinpath("factor.txt").read_text())
+def examine(double, trial):
+    n = trial.random.randint(1, 999)
+    expect(double(n) == factor * n, f"Twice {n} is not {double(n)}.")
+EXERCISES = [Exercise(name="double", answer_name="double", examine=examine)]
+"""
+
+
+@pytest.fixture
+def own(tmp_path, monkeypatch):
+    """A teacher's folder. Setting the variable has it restored after `--exercises`."""
+    monkeypatch.setenv("COURSE_EXERCISES", "")
+    texts = {"ch13_mine.py": OWN_EXERCISE, "data/factor.txt": "2", "old/a.ipynb": "", ".env": ""}
+    for name, text in (texts | {"solutions/double.py": "def double(n): return n + n"}).items():
+        (tmp_path / "own" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "own" / name).write_text(text, encoding="utf-8")
+    return tmp_path / "own"
+
+
+def test_set_work_from_a_download(course, own, tmp_path):
+    folder, right = tmp_path / "download" / "hw", "def double(n):\n    return 2 * n"
+    copied = "def double(x):\n    return x + x  # mine"
+    secrets = [
+        own / "solutions" / "double.py",
+        own / "old" / "a.ipynb",
+        find("backoff").solution_path,
+    ]
+    notebooks = {
+        "magic": [f"%%time\nname = input()\n{right}", copied, solved("first-task")],
+        "copier": ["from tools import double\ncheck('double', double)"],
+        "spy": [
+            "def double(n): raise NotImplementedError",
+            *(f"open({str(p)!r})" for p in secrets),
+        ],
+        "low": ["def double(n): return n"],
+        "high": ["def double(n): return 3 * n"],
+        "typo": ["def double(n) return 2 * n"],
+    }
+    for number, (name, cells) in enumerate(notebooks.items(), 1):
+        save(folder / f"{name}_{number}_90{number}_answers.ipynb", *cells)
+    (folder / "copier_2_910_tools-1.py").write_text(copied, encoding="utf-8")
+    (folder / "copier_2_911_json.py").write_text("raise SystemExit", encoding="utf-8")
+    download = shutil.make_archive(tmp_path / "download", "zip", folder.parent)
+    options = ["--exercises", own, "--only", "13,tool-schema", "--out", tmp_path / "out"]
+    said = course("grade", download, *options).output
+    rows = gradebook(tmp_path / "out")
+    shown = ("out of", "ch13 double", "failed", "not attempted", "shipped solution")
+    assert {name: tuple(row[key] for key in shown) for name, row in rows.items()} == {
+        "magic": ("2", "1", "", "", ""),
+        "copier": ("2", "1", "", "", "double"),
+        "spy": ("2", "0", "", "double", ""),
+        **dict.fromkeys(("low", "high", "typo"), ("2", "0", "double", "", "")),
+    }
+    assert rows["spy"]["notes"].count("PermissionError") == len(secrets)
+    assert "Cell 1, line 2 raised EOFError" in rows["magic"]["notes"]
+    with (tmp_path / "out" / "summary.csv").open(encoding="utf-8-sig", newline="") as file:
+        _, schema, double = csv.reader(file)
+    assert schema[:6] == [SCHEMA, "0", "0", "0", "6", "0"]
+    assert double[1:6] == ["2", "3", "1", "0", "1"] and (double[7], double[9]) == ("2", "1")
+    assert "3 failed, 2 like this: Twice" in said
+
+
+def test_one_learner_with_a_module_and_a_link(course, own, tmp_path):
+    folder = tmp_path / "work"
+    save(folder / "a" / "x.ipynb", "from mine import double\ncheck('double', double)", "open('l')")
+    (folder / "a" / "mine.py").write_text("def double(n): return 2 * n", encoding="utf-8")
+    (folder / "a" / "l").symlink_to(own / "old" / "a.ipynb")
+    course("grade", folder, "--learner", "me", "--exercises", own, "--out", tmp_path / "out")
+    row = gradebook(tmp_path / "out")["me"]
+    assert row["passed"] == "1" and "FileNotFoundError" in row["notes"]
+
+
+def test_bad_set_work_is_an_error_before_anything_runs(course, own, tmp_path):
+    assert "Did you mean 'first-loop'" in course("grade", tmp_path, "--only", "firstloop").output
+    (own / "ch04_more.py").write_text("EXERCISES = 1", encoding="utf-8")
+    result = course("grade", tmp_path, "--exercises", own)
+    assert result.exit_code == 1 and "ch04_more.py" in result.output
+
+
+def test_a_handout_checks_and_has_no_solution(course, own, tmp_path):
+    copy = tmp_path / "copy"
+    assert course("handout", copy, "--exercises", own).exit_code == 0
+    texts = [path.read_bytes() for path in copy.rglob("*") if path.is_file()]
+    for name in ("double", "backoff", "capstone-mend"):
+        assert not any(find(name).solution_path.read_bytes() in text for text in texts)
+    assert sorted(os.listdir(copy / "my_exercises")) == ["ch13_mine.py", "data"]
+    assert not any((copy / name).exists() for name in ("tests", ".git", "work"))
+    program = "from course_lib import *; check('double', lambda n: 2 * n); solution('backoff')"
+    environment = os.environ | {"COURSE_EXERCISES": ""}
+    said = subprocess.check_output([sys.executable, "-c", program], cwd=copy, env=environment)
+    assert b"double: passed" in said and b"def " not in said
+    assert "not empty" in course("handout", copy).output
 
 
 def test_hangs_and_crashes_cost_no_other_exercise(course, tmp_path):

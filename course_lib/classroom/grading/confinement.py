@@ -33,8 +33,9 @@ class Unavailable(Exception):
     """This system cannot confine a process. The message says why."""
 
 
-def readable_paths(hidden: Collection[Path]) -> dict[str, list[str]]:
-    """Python and the course, less `hidden`. Folders around a hidden one can only be listed."""
+def readable_paths(hidden: Collection[Path], exercises: Path | None = None) -> dict[str, list[str]]:
+    """What can be read, and what only listed: Python, the course and a teacher's `exercises`."""
+    hidden = [*hidden, _PACKAGE / "exercises" / "solutions"]
     packaged = _PACKAGE / "data" / "sandbox"
     roots: list[str | Path] = [
         *_SYSTEM,
@@ -45,10 +46,23 @@ def readable_paths(hidden: Collection[Path]) -> dict[str, list[str]]:
         *(_PACKAGE, packaged if packaged.is_dir() else _PACKAGE.parent / "sandbox"),
     ]
     paths: dict[str, list[str]] = {"read": [], "list": []}
+    if exercises:
+        paths["list"].append(str(exercises))
+        roots += exercise_files(exercises)
     real = {Path(root).resolve() for root in roots if os.path.exists(root)}
     for right, path in _around(real, {path.resolve() for path in hidden}):
         paths[right].append(str(path))
     return paths
+
+
+def exercise_files(folder: Path) -> list[Path]:
+    """What a teacher's checks consist of: not the solutions, and no one's work or marks."""
+
+    def is_work(path: Path) -> bool:
+        return ".ipynb" in path.name or path.suffix == ".zip" or path.name == "gradebook.csv"
+
+    entries = set(folder.glob("[!.]*")) - {folder / "solutions", folder / "__pycache__"}
+    return [path for path in entries if not any(map(is_work, [path, *path.rglob("*")]))]
 
 
 def _around(paths: Iterable[Path], hidden: set[Path]) -> Iterator[tuple[str, Path]]:

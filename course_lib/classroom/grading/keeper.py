@@ -92,4 +92,4 @@ def work() -> None:
 
     from course_lib.classroom.grading.worker import Job, main
 
-    main(Job(**job), events)
+    main(Job(**job), events, own / "notebook")

@@ -4,6 +4,7 @@ import contextlib
 import importlib.util
 import json
 import os
+import shutil
 import signal
 import site
 import subprocess
@@ -11,7 +12,7 @@ import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any, BinaryIO, cast
 
 import psutil
@@ -19,6 +20,7 @@ import psutil
 import course_lib
 from course_lib.classroom.grading.confinement import Network, Unavailable
 from course_lib.classroom.grading.keeper import command_for
+from course_lib.exercises.catalogue import OWN_FOLDER_VARIABLE, own_folder
 
 _INHERITED = (
     *("PATH", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "LD_LIBRARY_PATH"),
@@ -71,7 +73,9 @@ def environment(home: Path, *, confined: bool) -> dict[str, str]:
         **{name: os.environ[name] for name in names if name in os.environ},
         **({"COURSE_SANDBOX": "wasm" if has_wasm else "monty"} if confined else {}),
         **dict.fromkeys(_PRIVATE_FOLDERS, str(home)),
+        OWN_FOLDER_VARIABLE: str(own_folder() or ""),
         "COURSE_LLM": "mock",
+        "COURSE_PROGRESS": "off",
         "PYTHON_DOTENV_DISABLED": "1",
         "PYTHONPATH": str(Path(course_lib.__file__).parents[1]),
         "PYTHONUSERBASE": site.getuserbase(),  # else found through HOME
@@ -81,18 +85,24 @@ def environment(home: Path, *, confined: bool) -> dict[str, str]:
 
 
 @contextlib.contextmanager
-def start_worker(job: Mapping[str, object]) -> Iterator[WorkerProcess]:
-    """In a new temporary folder. On leaving, it and its children are ended and the folder goes."""
+def start_worker(
+    job: Mapping[str, object], files: Mapping[PurePosixPath, Path], start: PurePosixPath
+) -> Iterator[WorkerProcess]:
+    """Among copies of `files`, in their folder `start`. On leaving, its processes and files go."""
     with tempfile.TemporaryDirectory(prefix="grade-", ignore_cleanup_errors=True) as name:
         folder = Path(name).resolve()
         home, work = folder / "own" / "home", folder / "own" / "notebook"
         home.mkdir(parents=True)
         work.mkdir()
+        for place, source in files.items():
+            if parent := _make_folder(work, place.parent):
+                with contextlib.suppress(OSError):
+                    shutil.copyfile(source, parent / place.name.replace(":", "_"))
         (folder / "job").write_text(json.dumps(job), encoding="ascii")
         with (folder / "events").open("w+b") as events, (folder / "errors").open("wb") as stderr:
             process = psutil.Popen(
                 command_for("keep", folder / "job"),
-                cwd=work,
+                cwd=_make_folder(work, start) or work,
                 env=environment(home, confined=job["readable"] is not None),
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
@@ -106,6 +116,16 @@ def start_worker(job: Mapping[str, object]) -> Iterator[WorkerProcess]:
                 yield worker
             finally:
                 _end(worker)
+
+
+def _make_folder(root: Path, place: PurePosixPath) -> Path | None:
+    """None for a name that this system cannot store."""
+    folder = root / str(place).replace(":", "_")  # on Windows, "C:" would leave the root
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError:
+        return None
+    return folder
 
 
 def _end(worker: WorkerProcess) -> None:
@@ -125,7 +145,7 @@ def _end(worker: WorkerProcess) -> None:
 
 def try_confinement(readable: Mapping[str, list[str]]) -> Network:
     """What is left of the network to a confined worker. Raises Unavailable."""
-    with start_worker({"readable": readable, "rehearsal": True}) as worker:
+    with start_worker({"readable": readable, "rehearsal": True}, {}, PurePosixPath()) as worker:
         worker.process.wait()
         said = worker.last_words()
     if not said.startswith("confined: "):

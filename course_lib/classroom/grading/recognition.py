@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from course_lib.classroom.grading.submissions import Cell
+from course_lib.classroom.grading.cells import Cell
 from course_lib.exercises.catalogue import by_chapter
 
 _CHECKED = re.compile(r"""\bcheck\(\s*(?:name\s*=\s*)?["']([\w-]+)["']""")

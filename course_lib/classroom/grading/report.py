@@ -1,17 +1,24 @@
-"""The gradebook, and a page of feedback for each learner."""
+"""The gradebook, the summary by exercise, and a page of feedback for each learner."""
 
 import csv
 import re
 import textwrap
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
-from course_lib.classroom.grading.submissions import GRADEBOOK
+from course_lib.classroom.grading.submissions import GRADEBOOK, Submission
+from course_lib.classroom.grading.summary import Tally, tally
 from course_lib.classroom.grading.supervisor import RANK, Result
-from course_lib.exercises.catalogue import by_chapter
 from course_lib.exercises.checking import Verdict
+from course_lib.saving import hide_keys
 
+SUMMARY = "summary.csv"
+DIAGNOSES = 3
 MAX_NOTES_LENGTH = 1000
+_UNPASSED, _SHIPPED = ("failed", "not attempted"), "shipped solution"
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _UNDECODED = re.compile(r"[\udc80-\udcff]+")
 # Where the list separator is a semicolon, a spreadsheet starts a new cell after one.
@@ -19,78 +26,125 @@ _FORMULA = re.compile(r"""(^|;)(?=[\s"]*[-=+@＝＋－＠])""")
 _NUMBER_OR_DATE = re.compile(r"(?![1-9]\d{0,10}$)[\d.(][\d\s.,:/%()eE+-]*")
 
 
-def write_reports(results: Mapping[str, Sequence[Result]], source: Path, out: Path) -> None:
-    """`results` is by learner. `source` is the folder of the submissions."""
-    handed_in = {name for own in results.values() for result in own for name in result.verdicts}
-    columns = {
-        exercise.name: f"ch{number} {exercise.name}"
-        for number, chapter in by_chapter().items()
-        for exercise in chapter
-        if exercise.name in handed_in
+@dataclass(frozen=True)
+class Learner:
+    name: str
+    submission: Submission
+    results: Sequence[Result]  # one for each notebook
+
+    @cached_property
+    def verdicts(self) -> dict[str, Verdict]:
+        """The best on each exercise."""
+        verdicts = [verdict for result in self.results for verdict in result.verdicts.values()]
+        return {v.name: v for v in sorted(verdicts, key=lambda verdict: RANK[verdict.status])}
+
+    @property
+    def status(self) -> str:
+        whole = not self.submission.problems and all(result.graded for result in self.results)
+        if self.results and whole:
+            return "graded"
+        return "partly graded" if self.verdicts else "not graded"
+
+    def used_solution(self, name: str) -> bool:
+        """Whether each of the learner's passing answers is the shipped solution."""
+        passing = [result for result in self.results if result.verdicts.get(name)]
+        return bool(passing) and all(name in result.shipped for result in passing)
+
+    def rival_notebooks(self) -> list[str]:
+        """Notebooks that attempt the same exercise, and so might be different people's."""
+        attempts = defaultdict(list)
+        for result in self.results:
+            for name, verdict in result.verdicts.items():
+                if verdict.status != "not attempted":
+                    attempts[name].append(result.shown)
+        return next((shown for shown in attempts.values() if len(shown) > 1), [])
+
+    def notes(self) -> Iterator[str]:
+        yield from self.submission.problems
+        if not self.results:
+            yield "No notebook was found. Unpack any archive that is not a zip."
+        yield from self.submission.notes
+        if rivals := self.rival_notebooks():
+            yield f"{' and '.join(rivals[:3])} answer the same exercise. The best counts."
+        for result in sorted(self.results, key=lambda result: result.graded):
+            yield from (f"{result.shown}: {note}" for note in result.notes)
+
+
+def tallies(learners: Sequence[Learner], columns: Mapping[str, str]) -> dict[str, Tally]:
+    return {
+        name: tally(one.verdicts[name] for one in learners if name in one.verdicts)
+        for name in columns
     }
-    # Without the byte-order mark, Excel and older Notepads misread any name that is not ASCII.
-    with (out / GRADEBOOK).open("x", encoding="utf-8-sig", errors="replace", newline="") as file:
-        rows = csv.writer(file)
-        rows.writerow(["learner", "status", "passed", "out of", *columns.values(), "notes"])
-        for learner, own in results.items():
-            verdicts = best_verdicts(own)
-            marks = [int(bool(verdicts[name])) if name in verdicts else "" for name in columns]
-            notes = " | ".join(_notes(own, source))[:MAX_NOTES_LENGTH]
-            counts = (marks.count(1), len(columns))
-            rows.writerow([as_text(learner), status(own), *counts, *marks, as_text(notes)])
+
+
+def write_reports(learners: Sequence[Learner], columns: Mapping[str, str], out: Path) -> None:
+    """`columns` has the heading of each exercise that counts, under its name."""
+    _write_table(out / GRADEBOOK, _gradebook(learners, columns))
+    _write_table(out / SUMMARY, _summary(learners, columns))
     (out / "feedback").mkdir()
-    for learner, own in results.items():
-        text = _printable("\n".join(_feedback(learner, own, columns, source)))
-        path = _free_name(out / "feedback", learner)
+    for learner in learners:
+        text = printable("\n".join(_feedback(learner, columns)))
+        path = _free_name(out / "feedback", learner.name)
         path.write_text(text + "\n", encoding="utf-8-sig", errors="replace")
 
 
-def _printable(text: str) -> str:
-    """No control characters, and file names that the locale could not decode read as UTF-8."""
+def _write_table(path: Path, rows: Iterable[Sequence[object]]) -> None:
+    # Without the byte-order mark, Excel and older Notepads misread any name that is not ASCII.
+    with path.open("x", encoding="utf-8-sig", errors="replace", newline="") as file:
+        csv.writer(file).writerows(
+            [as_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
+        )
+
+
+def _gradebook(learners: Sequence[Learner], columns: Mapping[str, str]) -> Iterator[list[object]]:
+    first, last = ["learner", "status", "passed", "out of"], ["notes", *_UNPASSED, _SHIPPED]
+    yield [*first, *columns.values(), *last]
+    for learner in learners:
+        verdicts = learner.verdicts
+        marks = [int(bool(verdicts[name])) if name in verdicts else "" for name in columns]
+        notes = " | ".join(learner.notes())[:MAX_NOTES_LENGTH]
+        present = [verdicts[name] for name in columns if name in verdicts]
+        lists = [" ".join(v.name for v in present if v.status == status) for status in _UNPASSED]
+        lists.append(" ".join(filter(learner.used_solution, columns)))
+        yield [learner.name, learner.status, marks.count(1), len(columns), *marks, notes, *lists]
+
+
+def _summary(learners: Sequence[Learner], columns: Mapping[str, str]) -> Iterator[list[object]]:
+    numbers = range(1, DIAGNOSES + 1)
+    commonest = [heading for n in numbers for heading in (f"diagnosis {n}", f"learners {n}")]
+    yield ["exercise", "passed", *_UNPASSED, "not handed in", _SHIPPED, *commonest]
+    for name, found in tallies(learners, columns).items():
+        counts = [found.statuses[status] for status in ("passed", *_UNPASSED)]
+        shipped = sum(learner.used_solution(name) for learner in learners)
+        told = [cell for count, text in found.diagnoses for cell in (text, count)]
+        told = [*told, *[""] * len(commonest)][: len(commonest)]
+        yield [columns[name], *counts, len(learners) - sum(counts), shipped, *told]
+
+
+def printable(text: str) -> str:
+    """No control characters or keys. Names that the locale could not decode read as UTF-8."""
     decoded = _UNDECODED.sub(
         lambda run: run[0].encode(errors="surrogateescape").decode(errors="backslashreplace"), text
     )
-    return _CONTROL.sub(" ", decoded)
+    return hide_keys(_CONTROL.sub(" ", decoded))
 
 
 def as_text(text: str) -> str:
     """One line that no spreadsheet takes for a formula, or rewrites as a number or a date."""
-    text = _printable(text).replace("\n", " ")
+    text = printable(text).replace("\n", " ")
     return f"'{text}" if _NUMBER_OR_DATE.fullmatch(text) else _FORMULA.sub(r"\1'", text)
 
 
-def status(own: Sequence[Result]) -> str:
-    if own and all(result.graded for result in own):
-        return "graded"
-    return "partly graded" if any(result.verdicts for result in own) else "not graded"
-
-
-def best_verdicts(own: Sequence[Result]) -> dict[str, Verdict]:
-    verdicts = [verdict for result in own for verdict in result.verdicts.values()]
-    return {v.name: v for v in sorted(verdicts, key=lambda verdict: RANK[verdict.status])}
-
-
-def _notes(own: Sequence[Result], source: Path) -> Iterator[str]:
-    if not own:
-        yield "No notebook was found. Unpack any archive, and see that the folder can be read."
-    for result in sorted(own, key=lambda result: result.graded):
-        name = result.path.relative_to(source).as_posix()
-        yield from (f"{name}: {note}" for note in result.notes)
-
-
-def _feedback(
-    learner: str, own: Sequence[Result], columns: Mapping[str, str], source: Path
-) -> Iterator[str]:
-    verdicts = best_verdicts(own)
-    yield f"Feedback for {learner}"
-    yield f"{sum(map(bool, verdicts.values()))} of {len(columns)} exercises passed.\n"
-    missing = "not handed in" if status(own) == "graded" else "not graded"
+def _feedback(learner: Learner, columns: Mapping[str, str]) -> Iterator[str]:
+    yield f"Feedback for {learner.name}"
+    yield f"{sum(map(bool, learner.verdicts.values()))} of {len(columns)} exercises passed.\n"
+    missing = "not handed in" if learner.status == "graded" else "not graded"
     for name, heading in columns.items():
-        verdict = verdicts.get(name)
+        verdict = learner.verdicts.get(name)
         yield f"{heading}: {missing if verdict is None else verdict.status}"
         if verdict is not None and verdict.diagnosis:
             yield textwrap.indent(verdict.diagnosis, "    ")
-    if notes := list(_notes(own, source)):
+    if notes := list(learner.notes()):
         yield "\nNotes (cells are counted from the top, text cells included):"
         yield from (f"- {note}" for note in notes)
 

@@ -8,6 +8,9 @@ from dataclasses import dataclass
 # As IPython rewrites `!pip install x` and `%pip install x`.
 _INSTALL = re.compile(r"get_ipython\(\)\.\w+\(.*\b(?:pip3?|conda|mamba|uv|apt|apt-get)\b.*install")
 
+# Cell magics that only measure or capture the Python below them.
+_WRAPPER = re.compile(r"\A(?:\s*%%(?:time|timeit|capture|prun)\b.*)+")
+
 
 @dataclass(frozen=True)
 class Statement:
@@ -24,13 +27,27 @@ class Statement:
         return f"Cell {self.cell}, line {self.node.lineno}"
 
 
+def unwrapped(source: str) -> str:
+    """Under such a magic, the whole cell would be one statement. The line numbers stay."""
+    return _WRAPPER.sub(lambda magics: "\n" * magics[0].count("\n"), source)
+
+
+def defines(node: ast.stmt, name: str) -> bool:
+    match node:
+        case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
+            return node.name == name
+        case ast.Assign(targets=[ast.Name(id=target)]) | ast.AnnAssign(target=ast.Name(id=target)):
+            return target == name
+    return False
+
+
 def installs_packages(line: str) -> bool:
     return bool(_INSTALL.match(line.strip()[:1000]))
 
 
 def needed_for(answer_names: Collection[str], statements: Sequence[Statement]) -> set[str]:
     """The keys of the statements that the answers seem to depend on, judged by names alone."""
-    names, keys = set(answer_names), set[str]()
+    names, keys = {"sys", *answer_names}, set[str]()  # sys.path may lead to a module
     while fresh := [s for s in statements if s.key not in keys and _matters(s.node, names)]:
         keys.update(statement.key for statement in fresh)
         nodes = (node for statement in fresh for node in ast.walk(statement.node))
@@ -42,6 +59,8 @@ def _matters(node: ast.AST, names: set[str]) -> bool:
     """Whether it imports, calls `check`, or sets or changes one of `names`."""
     match node:
         case ast.Import() | ast.ImportFrom() | ast.Call(func=ast.Name(id="check")):
+            return True
+        case ast.Call(args=[ast.Constant(value="writefile" | "run"), *_]):  # those magics
             return True
         case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
             return node.name in names

@@ -1,111 +1,228 @@
-"""Finding the notebooks in a folder, whose they are, and what their cells say."""
+"""Whose each file is, told from its name and its place. Two names are never joined on a guess."""
 
-import json
-import os
 import re
-import unicodedata
-from collections.abc import Collection, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import PurePosixPath
 
-MAX_MEGABYTES = 50
-MAX_SOURCE_CHARACTERS = 2_000_000
+from course_lib.classroom.grading.files import (
+    NOTEBOOK,
+    Entry,
+    File,
+    Folder,
+    holds_notebook,
+    is_notebook,
+    walk,
+)
+
 GRADEBOOK = "gradebook.csv"
-# Browsers and mail programs add the second ending.
-_NOTEBOOK = re.compile(r"\.ipynb(\.txt|\.json)?$", re.IGNORECASE)
-_LITTER = {"__MACOSX", "__pycache__", "site-packages", "Thumbs.db", "desktop.ini"}
 _COPY_MARK = r"(?:[ _-]*(?:\(\d+\)|copy ?\d*|副本))*"
+_MOODLE = re.compile(
+    r"(?P<name>.+?)_(?P<id>\d+)_assignsubmission_(?:file|onlinetext)_?(?P<file>.*)"
+)
+_CANVAS = re.compile(
+    r"(?P<name>.+?)_(?P<late>(?i:late)_)?(?P<id>[1-9]\d*)_(?P<upload>[1-9]\d*)_(?P<file>.+)"
+)
+# What people call a piece of work, and never a learner.
+_WORK = re.compile(
+    r"(?:(?:untitled|work|notebook|old|draft|final|scratch|answer|solution|submission|assignment"
+    rf"|homework|hw|week|part|lab|exercise)s?[ _-]?\d*|作业\d*|\d\d?){_COPY_MARK}",
+    re.IGNORECASE,
+)
 
 
-class Unreadable(Exception):
-    """The message says why, and what the learner can do."""
+class Ambiguous(Exception):
+    """Nothing can be graded before the teacher has said whose the files are."""
 
 
 @dataclass(frozen=True)
-class Cell:
-    number: int  # from 1, counting every kind of cell
-    source: str
-    is_code: bool
+class Owner:
+    name: str
+    id: str = ""  # in Canvas or Moodle
+
+
+@dataclass
+class Submission:
+    """All that one learner handed in. Each file has its place in the folder where they are run."""
+
+    files: list[tuple[PurePosixPath, File]] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)  # what could not be read
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def notebooks(self) -> list[tuple[PurePosixPath, File]]:
+        return [(place, file) for place, file in self.files if is_notebook(file)]
+
+    def add(self, entry: Entry) -> None:
+        for place, inner in walk(entry):
+            if isinstance(inner, File):
+                self.files.append((place, inner))
+            elif inner.problem:
+                self.problems.append(f"{inner.shown or inner.name}: {inner.problem}")
 
 
 @dataclass
 class Submissions:
-    notebooks: dict[str, list[Path]] = field(default_factory=dict)  # by learner
-    unread: list[Path] = field(default_factory=list)  # loose files that are no notebooks
+    learners: dict[str, Submission] = field(default_factory=dict)
+    messages: list[str] = field(default_factory=list)  # for the teacher
 
 
-def find_submissions(folder: Path, chapter_names: Collection[str]) -> Submissions:
-    """A subfolder is a learner. A loose notebook belongs to the learner that its name gives."""
-    found = Submissions()
-    for entry in sorted(folder.iterdir()):
-        if _is_litter(entry.name):
-            continue
-        # macOS stores an accent apart from its letter.
-        name = unicodedata.normalize("NFC", entry.name)
-        if entry.is_dir():
-            notebooks = sorted(_notebooks_under(entry))
-            if notebooks or not os.path.exists(entry / GRADEBOOK):  # else our own, from last time
-                found.notebooks.setdefault(name, []).extend(notebooks)
-        elif _NOTEBOOK.search(name):
-            learner = learner_in(_NOTEBOOK.sub("", name), chapter_names)
-            found.notebooks.setdefault(learner, []).append(entry)
-        else:
-            found.unread.append(entry)
-    return found
+def one_learner(name: str, top: Entry) -> Submissions:
+    submission = Submission()
+    submission.add(top)
+    return Submissions({name: submission})
 
 
-def _is_litter(name: str) -> bool:
-    return name.startswith(".") or name in _LITTER
+def find_submissions(top: Entry, chapter_names: Collection[str]) -> Submissions:
+    return _Sorter(chapter_names).sort(top.entries if isinstance(top, Folder) else [top])
 
 
-def _notebooks_under(folder: Path) -> Iterator[Path]:
-    for parent, folders, files in os.walk(folder):
-        folders[:] = [name for name in folders if not _is_litter(name)]
-        yield from (Path(parent, n) for n in files if _NOTEBOOK.search(n) and not _is_litter(n))
-
-
-def learner_in(stem: str, chapter_names: Collection[str]) -> str:
-    """A file's name less the chapter's. A bare number stays: it may tell two learners apart."""
+def _without_chapter(stem: str, chapter_names: Collection[str]) -> str:
+    """A bare number stays: it may tell two learners apart."""
     spellings = [r"[ _-]?".join(map(re.escape, name.split("_"))) for name in chapter_names]
     spellings.append(r"ch(?:apter)?[ _-]?\d{1,2}")
     latin = rf"(?<![a-z0-9])(?:{'|'.join(spellings)})(?![a-z0-9])"
     chapter = rf"[ _-]*(?:{latin}|第[\d零〇一二三四五六七八九十]+章){_COPY_MARK}"
-    return re.sub(chapter, "", stem, flags=re.IGNORECASE).strip(" _-.") or stem
+    return re.sub(chapter, "", stem, flags=re.IGNORECASE).strip(" _-.")
 
 
-def read_cells(path: Path) -> list[Cell]:
-    """Only the sources. Outputs and metadata are never looked at, so they may be anything."""
-    notebook = _read_json(path)
-    listed = notebook.get("cells") if isinstance(notebook, dict) else None
-    if not isinstance(listed, list):
-        raise Unreadable("It has no list of cells. Save it from JupyterLab and hand it in again.")
-    cells = []
-    for number, cell in enumerate(listed, 1):
-        source = cell.get("source") if isinstance(cell, dict) else None
-        if isinstance(source, list) and all(isinstance(line, str) for line in source):
-            source = "".join(source)
-        if isinstance(source, str):
-            cells.append(Cell(number, source, cell.get("cell_type") == "code"))
-    if sum(len(cell.source) for cell in cells if cell.is_code) > MAX_SOURCE_CHARACTERS:
-        raise Unreadable(f"Its code is over {MAX_SOURCE_CHARACTERS:,} characters. Shorten it.")
-    return cells
+def learner_in(stem: str, chapter_names: Collection[str]) -> str:
+    """A file's name less the chapter's."""
+    return _without_chapter(stem, chapter_names) or stem
 
 
-def _read_json(path: Path) -> object:
-    try:
-        if path.is_symlink() or not path.is_file():
-            raise Unreadable("It is a link or a device. Hand in the file itself.")
-        if path.stat().st_size > MAX_MEGABYTES * 10**6:
-            raise Unreadable(f"It is over {MAX_MEGABYTES} MB. Clear its outputs and save it.")
-        data = path.read_bytes()
-        if not data.strip():
-            raise Unreadable("It is empty. Hand it in again.")
-        return json.loads(data, strict=False)
-    except OSError as error:
-        raise Unreadable(f"It cannot be opened: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise Unreadable("It is not UTF-8 or UTF-16 text. Save it from JupyterLab.") from None
-    except (ValueError, RecursionError) as error:
-        raise Unreadable(
-            f"It is damaged ({error}). Save it from JupyterLab and hand it in again."
-        ) from None
+class _Sorter:
+    def __init__(self, chapter_names: Collection[str]) -> None:
+        self.chapters = chapter_names
+        self.found = Submissions()
+
+    def sort(self, entries: Sequence[Entry]) -> Submissions:
+        entries = list(self.unwrapped([entry for entry in entries if not _is_our_output(entry)]))
+        groups = self.by_owner(entries)
+        namesakes, names = Counter(owner.name for owner in groups), {}
+        for owner, own in groups.items():
+            name = owner.name + (f" ({owner.id})" if owner.id and namesakes[owner.name] > 1 else "")
+            while name in self.found.learners:
+                name += "+"
+            names[owner], self.found.learners[name] = name, self.submission(own)
+        self.hand_out([entry for entry in entries if self.owner(entry) is None])
+        self.point_out_doubts(names)
+        return self.found
+
+    def from_platform(self, name: str) -> re.Match[str] | None:
+        if canvas := not _MOODLE.fullmatch(name) and _CANVAS.fullmatch(name):
+            # In s_17_10_feedback.ipynb, the second number is the chapter's.
+            is_chapter = name.startswith(tuple(self.chapters), canvas.start("upload"))
+            return None if is_chapter else canvas
+        return _MOODLE.fullmatch(name)
+
+    def owner(self, entry: Entry) -> Owner | None:
+        if named := self.from_platform(entry.name):
+            return Owner(named["name"], named["id"])
+        if isinstance(entry, Folder) and not entry.shown.lower().endswith(".zip"):
+            return Owner(entry.name)
+        if isinstance(entry, Folder) or is_notebook(entry):
+            return Owner(learner_in(NOTEBOOK.sub("", entry.name), self.chapters))
+        return None
+
+    def by_owner(self, entries: Iterable[Entry]) -> dict[Owner, list[Entry]]:
+        groups = defaultdict(list)
+        for entry in entries:
+            if owner := self.owner(entry):
+                groups[owner].append(entry)
+        return dict(groups)
+
+    def names_nobody(self, owner: Owner) -> bool:
+        rest = _without_chapter(owner.name, self.chapters)
+        return not owner.id and (not rest or bool(_WORK.fullmatch(rest)))
+
+    def unwrapped(self, entries: Sequence[Entry]) -> Iterator[Entry]:
+        """With each folder that holds a class replaced by what it holds."""
+        # A folder with no notebook, beside the class's, does not make that one a learner's.
+        alone = len(self.by_owner(filter(holds_notebook, entries))) == 1
+        for entry in entries:
+            if isinstance(entry, Folder) and self.holds_a_class(entry, alone):
+                self.found.messages.append(
+                    f"{entry.shown} was read as a class. For one learner, add --learner NAME."
+                )
+                if entry.problem:
+                    self.found.messages.append(f"{entry.shown}: {entry.problem}")
+                yield from self.unwrapped(entry.entries)
+            else:
+                yield entry
+
+    def holds_a_class(self, folder: Folder, alone: bool) -> bool:
+        if _MOODLE.fullmatch(folder.name):
+            return False
+        groups = self.by_owner(filter(holds_notebook, folder.entries))
+        suspect = alone or self.names_nobody(Owner(folder.name))
+        if sum(bool(owner.id) for owner in groups) >= (1 if suspect else 2):
+            return True
+        # Among other learners' folders, or named by a platform, it is a learner's.
+        if not suspect or self.from_platform(folder.name):
+            return False
+        named = [owner.name for owner in groups if not self.names_nobody(owner)]
+        if len(named) < 2:
+            inner = [entry for own in groups.values() for entry in own if isinstance(entry, Folder)]
+            return any(self.holds_a_class(entry, len(groups) == 1) for entry in inner)
+        if len(named) <= len(groups) - len(named):
+            raise Ambiguous(
+                f"{folder.shown} could be a class or one learner: {named[0]!r} and {named[1]!r} "
+                "look like names, and the rest does not. For a class, name that folder itself. "
+                "For one learner, add --learner NAME."
+            )
+        return True
+
+    def submission(self, entries: Sequence[Entry]) -> Submission:
+        submission = Submission()
+        named = [(self.from_platform(entry.name), entry) for entry in entries]
+        # The latest upload comes last, and so is the one that is imported.
+        named.sort(key=lambda pair: int(pair[0].groupdict().get("upload", 0)) if pair[0] else 0)
+        for match, entry in named:
+            if match and match.groupdict().get("late"):
+                submission.notes.append(f"{entry.shown}: Canvas marks it as late.")
+            if match and isinstance(entry, File) and not is_notebook(entry):
+                # Canvas calls the second upload of helpers.py helpers-1.py.
+                names = (match["file"], re.sub(r"-\d+(?=\.\w+$)", "", match["file"]))
+                submission.files += [(PurePosixPath(name), entry) for name in dict.fromkeys(names)]
+            else:
+                submission.add(entry)
+        return submission
+
+    def hand_out(self, loose: Sequence[Entry]) -> None:
+        """A loose file that is no notebook may be a module, but whose?"""
+        learners = self.found.learners
+        for entry in loose:
+            owners = [name for name in learners if re.match(rf"{re.escape(name)}[_.-]", entry.name)]
+            if len(owners) == 1 or len(learners) == 1:
+                learners[(owners or list(learners))[0]].add(entry)
+            else:
+                self.found.messages.append(
+                    f"{entry.shown} is no notebook or zip, and names no learner. It was not used. "
+                    "If a notebook needs it, put both in a folder named after the learner."
+                )
+
+    def point_out_doubts(self, names: dict[Owner, str]) -> None:
+        alike = defaultdict(list)
+        for owner, name in names.items():
+            if self.names_nobody(owner) and not owner.name.isdigit():
+                self.doubt([name], f"{name!r} names no learner, and has a row of its own.")
+            else:
+                plain = re.sub(rf"{_COPY_MARK}$", "", owner.name, flags=re.IGNORECASE)
+                alike[re.sub(r"[\W_]", "", plain.casefold())].append(name)
+        for group in alike.values():
+            if len(group) > 1:
+                listed = ", ".join(map(repr, group[:5]))
+                self.doubt(group, f"{listed} may be one learner or several. Each has a row.")
+
+    def doubt(self, names: Sequence[str], text: str) -> None:
+        self.found.messages.append(f"{text} To join rows, put their files in one folder.")
+        for name in names:
+            self.found.learners[name].notes.append(text)
+
+
+def _is_our_output(entry: Entry) -> bool:
+    """The results of an earlier run."""
+    inside = entry.entries if isinstance(entry, Folder) else []
+    return any(inner.name == GRADEBOOK for inner in inside) and not holds_notebook(entry)

@@ -1,24 +1,31 @@
 """Grading one notebook: workers are started until one gets to the end or the time is up."""
 
+import ast
 import compileall
 import itertools
 import os
 import secrets
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from pathlib import Path
+from functools import partial
+from pathlib import Path, PurePosixPath
+from stat import S_ISREG
 from typing import Any
 
+from course_lib.classroom.grading.cells import Cell, Unreadable, read_cells
 from course_lib.classroom.grading.keeper import MAX_DISK_MEGABYTES
+from course_lib.classroom.grading.likeness import fingerprints
 from course_lib.classroom.grading.process import WorkerProcess, start_worker
 from course_lib.classroom.grading.recognition import Marks, recognise
-from course_lib.classroom.grading.submissions import Cell, Unreadable, read_cells
-from course_lib.exercises.catalogue import by_chapter
+from course_lib.classroom.grading.submissions import Submission
 from course_lib.exercises.checking import Verdict
+from course_lib.exercises.exercise import Exercise
 
 MAX_MEGABYTES = 2000
+MAX_COPIED_MEGABYTES, MAX_COPIED_FILES = 100, 2000
 MAX_NOTES = 20
 STALLS_BEFORE_SHORTCUT = 2
 RANK = {"not attempted": 0, "failed": 1, "passed": 2}
@@ -31,11 +38,18 @@ class Limits:
     readable: Mapping[str, list[str]] | None  # from `readable_paths`; None is unconfined
 
 
+@dataclass(frozen=True)
+class Assignment:
+    exercises: Mapping[str, Sequence[Exercise]]  # those that count, by chapter
+    originals: Mapping[str, Marks]  # of the course's notebooks, by chapter
+
+
 @dataclass
 class Result:
-    path: Path
+    shown: str  # the notebook's path in what was handed in
     graded: bool = False  # to the end
     verdicts: dict[str, Verdict] = field(default_factory=dict)
+    shipped: set[str] = field(default_factory=set)  # exercises passed with the course's solution
     notes: list[str] = field(default_factory=list)
 
     def note(self, text: str) -> None:
@@ -53,19 +67,22 @@ class Abandoned(Exception):
 
 
 def grade_notebook(
-    path: Path, originals: Mapping[str, Marks], limits: Limits, stop: threading.Event
+    submission: Submission, position: int, work: Assignment, limits: Limits, stop: threading.Event
 ) -> Result:
-    result = Result(path)
+    """`position` is the notebook's among the learner's."""
+    place, notebook = submission.notebooks[position]
+    result = Result(notebook.shown or notebook.name)
     try:
         if stop.is_set():
             raise Abandoned("Grading was interrupted before it began.")
-        cells = read_cells(path)
-        chapters = recognise(cells, originals)
+        cells = read_cells(notebook.path)
+        chapters = recognise(cells, work.originals)
         if not chapters:
             raise Abandoned("It matches no chapter, and defines no exercise's answer.")
-        for exercise in (one for number in chapters for one in by_chapter()[number]):
-            result.verdicts[exercise.name] = Verdict(exercise.name, "not attempted")
-        _run(cells, result, limits, stop)
+        exercises = [one for number in chapters for one in work.exercises.get(number, ())]
+        result.verdicts = {one.name: Verdict(one.name, "not attempted") for one in exercises}
+        start = partial(start_worker, files=_files_to_copy(submission, result), start=place.parent)
+        _run(cells, _solutions(exercises), start, result, limits, stop)
         result.graded = True
     except (Unreadable, Abandoned) as error:
         result.notes.insert(0, str(error))
@@ -74,7 +91,35 @@ def grade_notebook(
     return result
 
 
-def _run(cells: Sequence[Cell], result: Result, limits: Limits, stop: threading.Event) -> None:
+def _files_to_copy(submission: Submission, result: Result) -> dict[PurePosixPath, Path]:
+    """Modules first, and then the smallest. A link is left out: it could lead anywhere."""
+    found = {place: file.path for place, file in submission.files}
+    sizes = {p: path.lstat().st_size for p, path in found.items() if S_ISREG(path.lstat().st_mode)}
+    chosen, room = dict[PurePosixPath, Path](), MAX_COPIED_MEGABYTES * 10**6
+    for place in sorted(sizes, key=lambda place: (place.suffix != ".py", sizes[place])):
+        if sizes[place] <= room and len(chosen) < MAX_COPIED_FILES:
+            chosen[place], room = found[place], room - sizes[place]
+    if left := [place.name for place in found if place not in chosen and place.suffix != ".ipynb"]:
+        result.note(
+            f"It was run without {len(left)} of the files beside it, such as {left[0]}. Links are "
+            f"left out, and all beyond {MAX_COPIED_MEGABYTES} MB or {MAX_COPIED_FILES:,} files."
+        )
+    return chosen
+
+
+def _solutions(exercises: Sequence[Exercise]) -> dict[str, list[str]]:
+    paths = {one.name: path for one in exercises if (path := one.solution_path)}
+    return {name: [*fingerprints(ast.parse(p.read_bytes()).body)] for name, p in paths.items()}
+
+
+def _run(
+    cells: Sequence[Cell],
+    solutions: Mapping[str, list[str]],
+    start: Callable[[Mapping[str, object]], AbstractContextManager[WorkerProcess]],
+    result: Result,
+    limits: Limits,
+    stop: threading.Event,
+) -> None:
     deadline, seed = time.monotonic() + limits.notebook, secrets.randbits(64)
     skip: list[str] = []
     while not all(result.verdicts.values()):
@@ -86,12 +131,13 @@ def _run(cells: Sequence[Cell], result: Result, limits: Limits, stop: threading.
         job = {
             "cells": [(cell.number, cell.source) for cell in cells if cell.is_code],
             "exercises": [name for name, verdict in result.verdicts.items() if not verdict],
+            "solutions": solutions,
             "seed": seed,
             "skip": skip,
             "answers_only": answers_only,
             "readable": limits.readable,
         }
-        with start_worker(job) as worker:
+        with start(job) as worker:
             stalled = _follow(worker, result, limits, deadline, stop)
         if stalled is None:
             return
@@ -122,6 +168,8 @@ def _follow(
                     result.note(event["text"])
                 case "verdict":
                     result.record(Verdict(event["name"], event["status"], event["why"]))
+                    if event["shipped"]:
+                        result.shipped.add(event["name"])
                 case "done":
                     if limits.readable:
                         _compile(event["uncompiled"], limits.readable["read"])

@@ -5,16 +5,21 @@ the supervisor starts a new worker that leaves that step out.
 """
 
 import ast
+import contextlib
 import inspect
 import itertools
 import json
 import linecache
 import os
+import re
 import signal
+import site
 import sys
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from importlib.machinery import ModuleSpec
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -22,7 +27,14 @@ from IPython.core.interactiveshell import InteractiveShell
 
 import course_lib
 from course_lib import exercises
-from course_lib.classroom.grading.statements import Statement, installs_packages, needed_for
+from course_lib.classroom.grading.likeness import fingerprints
+from course_lib.classroom.grading.statements import (
+    Statement,
+    defines,
+    installs_packages,
+    needed_for,
+    unwrapped,
+)
 from course_lib.endpoint.offline import mock_only
 from course_lib.exercises import checking
 from course_lib.exercises.catalogue import find
@@ -37,6 +49,7 @@ MAX_VERSIONS = 20  # of one answer; beyond that the newest replaces the one befo
 class Job:
     cells: list[tuple[int, str]]
     exercises: list[str]
+    solutions: dict[str, list[str]]  # the fingerprints of each, by exercise
     seed: int
     skip: list[str]  # the keys of steps that stopped an earlier worker
     answers_only: bool
@@ -58,22 +71,31 @@ class Shell(InteractiveShell):
 
 
 class Worker:
-    def __init__(self, job: Job, events: int) -> None:
-        self.job, self.events, self.pid = job, events, os.getpid()
+    def __init__(self, job: Job, events: int, folder: Path) -> None:
+        self.job, self.events, self.folder, self.pid = job, events, str(folder), os.getpid()
         self.shell: Any = Shell.instance()  # IPython is typed only in part
         self.unpassed = {name: find(name) for name in job.exercises}
         self.versions: dict[str, list[Version]] = {name: [] for name in job.exercises}
         self.current = ""
+        self.begun: list[ast.stmt] = []
         for exercise in self.unpassed.values():
             for module in exercise.imports:
                 __import__(module)
         for names in (vars(course_lib), vars(exercises), vars(checking), self.shell.user_ns):
             names["check"] = self.note_answer
+            names["solution"] = names["progress"] = lambda *_, **__: None
+        # As in a kernel: the learner's modules come after the standard library, before the rest.
+        installed = [n for n, path in enumerate(sys.path) if path in site.getsitepackages()]
+        sys.path.insert(min(installed, default=len(sys.path)), os.getcwd())
 
     def tell(self, event: str, **fields: object) -> None:
         if os.getpid() != self.pid:  # the notebook forked, and the copy has come back here
             os._exit(0)
         os.write(self.events, json.dumps({"event": event, **fields}).encode("ascii") + b"\n")
+
+    def fail(self, name: str, why: str) -> None:
+        """For an answer that was attempted, and never came to exist."""
+        self.tell("verdict", name=name, status="failed", why=why, shipped=False)
 
     def note_answer(self, name: str, answer: object) -> Verdict:
         """Stands in for `check`, and so finds an answer that the learner has renamed."""
@@ -102,10 +124,17 @@ class Worker:
             if not self.begin(f"{number}.parse", f"Cell {number}"):
                 continue
             try:
-                code = self.shell.transform_cell(source.replace("\r\n", "\n"))
+                plain = unwrapped(source.replace("\r\n", "\n"))
+                # IPython drops blank lines at the top, which would shift the line numbers.
+                blank = plain.removesuffix(plain.lstrip()).count("\n")
+                code = "\n" * blank + self.shell.transform_cell(plain)
                 nodes = ast.parse(code, _file_name(number)).body
             except Exception as error:
                 self.tell("note", text=f"Cell {number} was left out. {_describe(error)}")
+                for name, exercise in self.unpassed.items():
+                    answer = exercise.answer_name
+                    if re.search(rf"\b(?:def|class) +{answer}\b|\b{answer} *=", source):
+                        self.fail(name, f"Your answer's cell is not Python. {_describe(error)}")
                 continue
             lines = [f"{line}\n" for line in code.split("\n")]
             # For tracebacks and `inspect.getsource`.
@@ -130,6 +159,7 @@ class Worker:
         if not self.begin(statement.key, statement.place, extra=IMPORT_SECONDS if imports else 0):
             return True
         self.current, namespace = statement.key, self.shell.user_ns
+        self.begun.append(statement.node)
         try:
             with self.shell.compile.extra_flags(ast.PyCF_ALLOW_TOP_LEVEL_AWAIT):
                 module = ast.Module([statement.node], [])
@@ -142,6 +172,9 @@ class Worker:
             if patient and isinstance(error, NameError):
                 return False
             self.tell("note", text=f"{statement.place} raised {_describe(error)}")
+            for name, exercise in self.unpassed.items():
+                if defines(statement.node, exercise.answer_name):
+                    self.fail(name, f"Defining your answer raised {_describe(error)}")
         for name, exercise in self.unpassed.items():
             if exercise.answer_name in namespace:
                 self.note_answer(name, namespace[exercise.answer_name])
@@ -162,8 +195,18 @@ class Worker:
         # One seed for every try, so that more tries do not mean more luck.
         verdict = judge(exercise, version.answer, self.job.seed)
         version.judged, version.too_slow = True, time.monotonic() - started >= exercise.seconds
-        self.tell("verdict", name=verdict.name, status=verdict.status, why=verdict.diagnosis[:2000])
+        why, shipped = verdict.diagnosis[:2000], bool(verdict) and self.has_solution(exercise)
+        self.tell("verdict", name=verdict.name, status=verdict.status, why=why, shipped=shipped)
         return bool(verdict)
+
+    def has_solution(self, exercise: Exercise) -> bool:
+        """Whether the code so far holds it. One that is pasted below a right answer is not seen."""
+        wanted, statements = set(self.job.solutions.get(exercise.name, ())), list(self.begun)
+        for spec in _loaded():
+            if spec.origin and spec.origin.startswith(self.folder):
+                with contextlib.suppress(OSError, SyntaxError, ValueError):
+                    statements += ast.parse(Path(spec.origin).read_bytes()).body
+        return bool(wanted) and wanted <= fingerprints(statements)
 
 
 def _file_name(cell: int) -> str:
@@ -174,17 +217,24 @@ def _describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}".removesuffix(": ")[:200]
 
 
-def _uncompiled() -> list[str]:
+def _loaded() -> Iterator[ModuleSpec]:
+    for module in list(sys.modules.values()):
+        if issubclass(type(module), ModuleType):
+            # Not `getattr`, which would make a lazy module load.
+            spec = object.__getattribute__(module, "__dict__").get("__spec__")
+            if isinstance(spec, ModuleSpec):
+                yield spec
+
+
+def _uncompiled() -> list[str | None]:
     """The source files whose bytecode could not be saved, for the supervisor to compile."""
-    modules = [module for module in list(sys.modules.values()) if type(module) is ModuleType]
-    specs = filter(None, (vars(module).get("__spec__") for module in modules))
-    return [spec.origin for spec in specs if spec.cached and not os.path.exists(spec.cached)]
+    return [spec.origin for spec in _loaded() if spec.cached and not os.path.exists(spec.cached)]
 
 
-def main(job: Job, events: int) -> None:
+def main(job: Job, events: int, folder: Path) -> None:
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a lesson interrupts itself
     with mock_only():
-        worker = Worker(job, events)
+        worker = Worker(job, events, folder)
         # The supervisor reads stderr only to say why a worker did not start.
         os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
         worker.grade()

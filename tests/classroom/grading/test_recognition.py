@@ -1,7 +1,7 @@
 import pytest
 
+from course_lib.classroom.grading.cells import Cell, read_cells
 from course_lib.classroom.grading.recognition import marks_of, recognise
-from course_lib.classroom.grading.submissions import Cell, read_cells
 from course_lib.cli.chapters import chapters_folder
 from course_lib.exercises.catalogue import by_chapter
 

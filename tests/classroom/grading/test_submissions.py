@@ -1,18 +1,12 @@
-import json
+import io
+import zipfile
 
 import pytest
 
-from course_lib.classroom.grading import submissions
-from course_lib.classroom.grading.submissions import (
-    Cell,
-    Unreadable,
-    find_submissions,
-    learner_in,
-    read_cells,
-)
+from course_lib.classroom.grading import files
+from course_lib.classroom.grading.submissions import Ambiguous, find_submissions, learner_in
 
-CHAPTERS = ["00_start_here", "01_the_loop"]
-NOTEBOOK = {"cells": [{"cell_type": "code", "source": ["x = '北京'\n", "y = 2"]}]}
+CHAPTERS = ["00_start_here", "01_the_loop", "10_feedback"]
 
 
 @pytest.mark.parametrize(
@@ -35,48 +29,146 @@ def test_the_learner_in_a_file_name(stem, learner):
     assert learner_in(stem, CHAPTERS) == learner
 
 
-def test_folders_and_loose_files_less_the_litter(tmp_path):
+def zipped(members, **options):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", **options) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+@pytest.fixture
+def find(tmp_path):
+    def find(contents):
+        (tmp_path / "scratch").mkdir()
+        for name in contents:
+            path = tmp_path / "in" / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(contents[name] if isinstance(contents, dict) else b"")
+        top = files.Reader(tmp_path / "scratch").read(tmp_path / "in")
+        return find_submissions(top, CHAPTERS)
+
+    return find
+
+
+def notebooks(found):
+    return {name: [file.shown for _, file in one.notebooks] for name, one in found.learners.items()}
+
+
+def test_folders_and_loose_files_less_the_litter(find):
     wanted = {
         "a": ["a/deep/two.IPYNB", "a/one.ipynb"],
         "b": ["b_00_start_here.ipynb", "b_01_the_loop.ipynb.txt"],
         "c": [],
     }
     litter = ["a/.ipynb_checkpoints/x.ipynb", "__MACOSX/a/x.ipynb", "a/._one.ipynb", ".DS_Store"]
-    for name in [*wanted["a"], *wanted["b"], *litter, "c/x.pdf", "d.zip", "grades/gradebook.csv"]:
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).touch()
-    found = find_submissions(tmp_path, CHAPTERS)
-    assert found.notebooks == {who: [tmp_path / n for n in names] for who, names in wanted.items()}
-    assert found.unread == [tmp_path / "d.zip"]
+    found = find([*wanted["a"], *wanted["b"], *litter, "c/x.pdf", "d.rar", "grades/gradebook.csv"])
+    assert notebooks(found) == wanted
+    assert [message.split()[0] for message in found.messages] == ["d.rar"]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
-def test_every_unicode_encoding_reads_alike(tmp_path, encoding):
-    path = tmp_path / "a.ipynb"
-    path.write_text(json.dumps(NOTEBOOK, ensure_ascii=False, indent=1), encoding, newline="\r\n")
-    assert read_cells(path) == [Cell(1, "x = '北京'\ny = 2", True)]
+CLASSES = {
+    "loose": {"ann.ipynb": "ann", "bo_01_the_loop.ipynb": "bo", "bo_ch2.ipynb": "bo"},
+    "folders": {"ann/01_the_loop.ipynb": "ann", "bo/a.ipynb": "bo", "bo/b.ipynb": "bo"},
+    "canvas": {
+        "leeann_501_9001_01_the_loop.ipynb": "leeann",
+        "leeann_LATE_501_9002_00_start_here-1.ipynb": "leeann",
+        "wubo_502_9003_my_2_3_notes.ipynb": "wubo",
+    },
+    "canvas namesakes": {"wu_501_9001_a.ipynb": "wu (501)", "wu_502_9002_a.ipynb": "wu (502)"},
+    "canvas alone": {"wu_501_9001_a.ipynb": "wu", "wu_501_9002_b.ipynb": "wu"},
+    "moodle": {
+        "Ann Lee_71_assignsubmission_file/a.ipynb": "Ann Lee",
+        "Ann Lee_71_assignsubmission_file/b.ipynb": "Ann Lee",
+        "吴波_72_assignsubmission_file_/01_the_loop.ipynb": "吴波",
+        "Cy_73_assignsubmission_file_01_the_loop.ipynb": "Cy",
+    },
+    "not canvas": {"s_17_10_feedback.ipynb": "s_17", "s_18_01_the_loop.ipynb": "s_18"},
+}
 
 
-def test_a_broken_cell_costs_only_itself(tmp_path):
-    path = tmp_path / "a.ipynb"
-    path.write_text(json.dumps({"cells": [7, {"source": [1]}, *NOTEBOOK["cells"]]}), "utf-8")
-    assert [cell.number for cell in read_cells(path)] == [3]
+@pytest.mark.parametrize("form", ["", "CS 101/", "download/hw1/", "zip"])
+@pytest.mark.parametrize("kind", CLASSES)
+def test_a_class_has_the_same_rows_however_it_is_wrapped(find, kind, form):
+    if form == "zip":
+        found, form = find({"all.zip": zipped(dict.fromkeys(CLASSES[kind], ""))}), "all.zip/"
+    else:
+        found = find([form + name for name in CLASSES[kind]])
+    owners = {shown: name for name, own in notebooks(found).items() for shown in own}
+    assert owners == {form + name: owner for name, owner in CLASSES[kind].items()}
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["anything.ipynb"],
+        ["00_start_here.ipynb", "01_the_loop.ipynb", "01_the_loop-Copy1.ipynb", "mine.ipynb"],
+        ["work/01_the_loop.ipynb", "notebooks/01_the_loop.ipynb"],
+        ["week1/a.ipynb", "week2/b.ipynb"],
+        ["draft.ipynb", "final.ipynb"],
+    ],
+)
+def test_a_class_of_one_is_no_wrapper(find, names):
+    assert list(find([f"s17/{name}" for name in names]).learners) == ["s17"]
+
+
+def test_folders_by_assignment(find):
+    found = find([f"hw{n}/{name}.ipynb" for n in (1, 2) for name in ("ann", "bo")])
+    assert notebooks(found)["bo"] == ["hw1/bo.ipynb", "hw2/bo.ipynb"] and len(found.learners) == 2
+
+
+def test_a_folder_that_could_be_either_is_not_guessed(find):
+    with pytest.raises(Ambiguous, match="--learner"):
+        find([f"x/{name}.ipynb" for name in ("a", "b", "00_start_here", "01_the_loop")])
+
+
+@pytest.mark.parametrize(
+    "stems",
+    [("Ann Lee", "ann_lee"), ("ann", "ann (1)"), ("01_the_loop", "Untitled"), ("a", "a_5_6_x")],
+)
+def test_doubtful_names_stay_apart_and_are_pointed_out(find, stems):
+    found = find([f"{stem}.ipynb" for stem in stems])
+    assert len(found.learners) == 2 and found.messages
+    assert all(one.notes for one in found.learners.values())
+
+
+def test_numbered_learners_raise_no_doubt(find):
+    assert not find([f"{stem}.ipynb" for stem in ("s-1", "s-2", "s_01", "s_02", "17")]).messages
+
+
+def test_a_module_goes_to_its_learner_alone(find):
+    uploads = ["a_5_90_x.ipynb", "a_5_100_tools-1.py", "a_5_91_tools.py", "b.ipynb", "stray.py"]
+    found = find(uploads)
+    places = {str(place): file.name for place, file in found.learners["a"].files}
+    assert places["tools.py"] == "a_5_100_tools-1.py"
+    assert len(found.learners["b"].files) == 1 and "stray.py" in found.messages[0]
+
+
+def test_a_zip_for_each_learner(find, tmp_path):
+    own = zipped({"work\\a.ipynb": "mine", "../../out.ipynb": "", "/b.ipynb": "", ".env": ""})
+    found = find(
+        {"ann_ch1.zip": own, "bo_5_90_hw.ZIP": own, "Cy_7_assignsubmission_file/x.zip": own}
+    )
+    assert list(found.learners) == ["Cy", "ann", "bo"]
+    assert notebooks(found)["ann"] == ["ann_ch1.zip/b.ipynb", "ann_ch1.zip/work/a.ipynb"]
+    assert found.learners["bo"].notebooks[1][1].path.read_bytes() == b"mine"
+    assert not list(tmp_path.parent.glob("out.ipynb")) and not list(tmp_path.rglob("out.ipynb"))
 
 
 @pytest.mark.parametrize(
     ("content", "reason"),
     [
-        (b"", "empty"),
-        (b'{"cells": [', "damaged"),
-        (b"<!DOCTYPE html>", "damaged"),
-        pytest.param(b"[" * 200_000, "damaged", id="nested"),
-        (b"[]", "no list of cells"),
-        (json.dumps(NOTEBOOK, ensure_ascii=False).encode("gbk"), "not UTF-8"),
-        pytest.param(b" " * 1_000_001, "over 1 MB", id="huge"),
+        (b"PK no zip", "damaged"),
+        (zipped({"a.ipynb": "right"}).replace(b"right", b"wrong"), "damaged"),
+        (zipped({"a.ipynb": " " * 2_000_000}, compression=zipfile.ZIP_DEFLATED), "over 1 MB"),
+        (zipped({"a.ipynb": ""}, compression=zipfile.ZIP_BZIP2), "unusual"),
+        (zipped({"a/" * 99 + "a.ipynb": ""}), "deep"),
+        (zipped({"a.zip": zipped({"b.zip": zipped({"a.ipynb": ""})})}), "inside 2 others"),
     ],
+    ids=lambda value: value if isinstance(value, str) else "zip",
 )
-def test_what_cannot_be_read_says_why(tmp_path, monkeypatch, content, reason):
-    monkeypatch.setattr(submissions, "MAX_MEGABYTES", 1)
-    (tmp_path / "a.ipynb").write_bytes(content)
-    with pytest.raises(Unreadable, match=reason):
-        read_cells(tmp_path / "a.ipynb")
+def test_a_bad_zip_costs_only_its_learner(find, monkeypatch, content, reason):
+    monkeypatch.setattr(files, "MAX_ZIP_MEGABYTES", 1)
+    found = find({"ann.zip": content, "bo.zip": zipped({"a.ipynb": ""})})
+    assert reason in found.learners["ann"].problems[0]
+    assert notebooks(found) == {"ann": [], "bo": ["bo.zip/a.ipynb"]}

@@ -3,28 +3,26 @@
 import contextvars
 import threading
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from course_lib.endpoint import CapReached
 from course_lib.evaluation.asking import Examiner, is_hopeless
 from course_lib.evaluation.outcome import QuestionOutcome
 from course_lib.evaluation.progress import Show
 from course_lib.evaluation.questions import Question
-from course_lib.evaluation.records import FilePath
-from course_lib.evaluation.results_file import append_outcome
 
 _INTERRUPTED = "The run was interrupted."
 
 
 class Batch:
-    """Workers save the outcomes. An interrupt strikes only the main thread, which just watches."""
+    """Workers save the outcomes. An interrupt reaches only the main thread, which just watches."""
 
     def __init__(
         self,
         examiner: Examiner,
         questions: Sequence[Question],
         earlier: dict[str, QuestionOutcome],
-        path: FilePath | None,
+        save: Callable[[QuestionOutcome], None],
     ) -> None:
         self.outcomes = earlier
         self.reason = ""  # why the run ended early
@@ -33,7 +31,7 @@ class Batch:
         settled = {outcome.id for outcome in earlier.values() if outcome.settled}
         self._waiting = deque(question for question in questions if question.id not in settled)
         self._done = len(settled)
-        self._path = path
+        self._save = save
         self._lock = threading.Lock()
         self._error: BaseException | None = None
 
@@ -84,8 +82,7 @@ class Batch:
         with self._lock:
             if self._ended.is_set():
                 return
-            if self._path:
-                append_outcome(self._path, outcome)
+            self._save(outcome)
             self.outcomes[outcome.id] = outcome
             self._done += 1
         if is_hopeless(outcome):

@@ -1,23 +1,24 @@
 """`evaluate`: score an agent's answers to many questions."""
 
-import inspect
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from contextlib import nullcontext
 from functools import partial
+from pathlib import Path
+from typing import Any
 
 from course_lib.conversation import ProtocolName
 from course_lib.endpoint import Connection
-from course_lib.endpoint.connection import model_identity
+from course_lib.endpoint.connection import conditions, model_identity
 from course_lib.evaluation.agents import Loop, MakeClient, check_loop, check_seconds, client_maker
 from course_lib.evaluation.asking import Examiner
 from course_lib.evaluation.batch import Batch
-from course_lib.evaluation.methods import METHODS, SEARCHING, run_method
+from course_lib.evaluation.methods import METHODS, PROMPTS, SEARCHING, run_method
 from course_lib.evaluation.progress import progress_bar
 from course_lib.evaluation.questions import Question
-from course_lib.evaluation.records import FilePath
 from course_lib.evaluation.report import Report
-from course_lib.evaluation.results_file import Header, digest, digest_questions, open_results
+from course_lib.evaluation.results_file import Header, digest_questions, open_results
+from course_lib.text_file import FilePath
 
 
 def evaluate(
@@ -50,7 +51,7 @@ def evaluate(
     if callable(agent):
         check_loop(agent)
         loop = agent
-        method, source = _identify(agent, name, stored=results is not None)
+        method, source = _name_of(agent, name, stored=results is not None), "a function"
     elif agent in METHODS:
         loop = partial(
             run_method, agent, api=api, max_steps=max_steps, max_output_tokens=max_output_tokens
@@ -71,24 +72,25 @@ def evaluate(
         max_steps=max_steps,
         max_output_tokens=max_output_tokens,
     )
-    earlier = open_results(results, header) if results else {}
-    batch = Batch(Examiner(loop, llm, make_client, max_steps, seconds), questions, earlier, results)
-    with progress_bar(method, len(questions), progress) as show:
-        batch.run(workers, show)
+    setup = conditions(llm) | {"api": api, "client": client}
+    setup |= {"agent": agent} if callable(agent) else {"the prompt": PROMPTS[agent]}
+    nowhere: Any = nullcontext(({}, lambda outcome: None))
+    with open_results(results, header, setup) if results else nowhere as (earlier, save):
+        if reused := sum(outcome.settled for outcome in earlier.values()):
+            print(f"Reused {reused} of {len(questions)} outcomes from {Path(results or '').name}.")
+        examiner = Examiner(loop, llm, make_client, max_steps, seconds)
+        batch = Batch(examiner, questions, earlier, save)
+        with progress_bar(method, len(questions), progress) as show:
+            batch.run(workers, show)
     outcomes = tuple(batch.outcomes[q.id] for q in questions if q.id in batch.outcomes)
     return Report(header, outcomes, batch.reason)
 
 
-def _identify(agent: Loop, name: str, stored: bool) -> tuple[str, str]:
-    """A name, and a digest of the source where Python has it."""
+def _name_of(agent: Loop, name: str, stored: bool) -> str:
     own = getattr(agent, "__name__", "").strip("<>")
     if stored and not name and own in ("", "lambda"):
         raise ValueError('A results file needs to know whose results it holds: pass name="...".')
-    source = "unknown"
-    with suppress(OSError, TypeError):
-        if own != "lambda":  # its source would be the whole line, with the other arguments
-            source = digest(inspect.getsource(agent))
-    return name or own or "agent", source
+    return name or own or "agent"
 
 
 def _checked_questions(given: Iterable[Question], agent: object) -> list[Question]:

@@ -1,34 +1,13 @@
 """Reading JSON objects from a file, each with the line on which it starts."""
 
 import json
-import os
 import re
 from collections.abc import Iterator
-from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
-FilePath: TypeAlias = str | os.PathLike[str]
+from course_lib.text_file import FilePath, read_text
 
-MAX_BYTES = 2**30
 _SPACE = re.compile(r"[\s\ufeff\x1a]*")  # files that were joined keep their marks
-
-
-def read_text(path: FilePath) -> str:
-    """In any encoding that JSON allows, with "\\n" for every line end."""
-    file = Path(path).expanduser()
-    if file.is_dir():
-        raise ValueError(f"{path} is a folder. Name a file.")
-    if file.stat().st_size > MAX_BYTES:
-        raise ValueError(f"{path} is over the limit of 1 GiB. Use a part of it.")
-    data = file.read_bytes()
-    try:
-        return re.sub(r"\r+\n?", "\n", data.decode(json.detect_encoding(data)))
-    except UnicodeDecodeError as error:
-        line = error.object[: error.start].decode(error.encoding, "replace").count("\n") + 1
-        raise ValueError(
-            f"{path}, line {line}: this is not {error.encoding.upper()} text."
-            " Save the file as JSON, in UTF-8."
-        ) from None
 
 
 class BrokenJson(ValueError):

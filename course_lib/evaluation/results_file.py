@@ -1,21 +1,24 @@
 """Results as JSON Lines: a header that says what was run, then an outcome on each line.
 
-Lines are only ever appended, so a kill can damage nothing but the last.
+Outcomes are only ever appended, so a kill can damage nothing but the last.
 """
 
 import hashlib
 import json
 import os
-import secrets
-from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 from course_lib.conversation import Json
+from course_lib.evaluation.fingerprint import differing, fingerprint
 from course_lib.evaluation.outcome import STOPS, QuestionOutcome
 from course_lib.evaluation.questions import Question
-from course_lib.evaluation.records import BrokenJson, FilePath, read_text, read_values
+from course_lib.evaluation.records import BrokenJson, read_values
+from course_lib.saving import hide_keys, replace_file
+from course_lib.text_file import FilePath, read_text
 
 FORMAT = "agent-loop-results"
 VERSION = 1
@@ -27,12 +30,16 @@ class Header:
     """All that must be the same for two outcomes to belong together."""
 
     method: str
-    method_source: str  # a digest; empty for a built-in method
+    method_source: str  # "a function", or the built-in method where `method` is not its name
     model: str
     question_count: int
     question_set: str  # a digest
     max_steps: int
     max_output_tokens: int
+    # A digest of each part of the agent, the faults and the mock. Release 0.1.0 wrote none.
+    setup: Mapping[str, str] | None = field(default=None, compare=False)
+    # Parts that the run itself changes, such as a counter or a cache. They are no settings.
+    state: tuple[str, ...] = field(default=(), compare=False)
 
 
 _Stored = TypeVar("_Stored", Header, QuestionOutcome)
@@ -59,7 +66,7 @@ def read_results(path: FilePath) -> tuple[Header, dict[str, QuestionOutcome]]:
                 if header is None:
                     header = _header(record)
                 elif isinstance(record, dict) and "format" in record:  # files that were joined
-                    if _header(record) != header:
+                    if _difference(header, _header(record)):
                         raise ValueError("results of another run start here. Keep them apart.")
                 else:
                     outcome = _outcome(record)
@@ -80,47 +87,86 @@ def read_results(path: FilePath) -> tuple[Header, dict[str, QuestionOutcome]]:
     return header, outcomes
 
 
-def open_results(path: FilePath, header: Header) -> dict[str, QuestionOutcome]:
-    """What the file holds so far. Afterwards it exists, in UTF-8, and ends in a whole line."""
-    outcomes: dict[str, QuestionOutcome] = {}
-    if Path(path).expanduser().exists() and read_text(path).strip():
-        found, outcomes = read_results(path)
-        _refuse_a_mix(path, found, header)
-    opening = {"format": FORMAT, "version": VERSION, **_record(header)}
-    target = Path(path).expanduser().resolve()
-    target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".{secrets.token_hex(8)}.part")
+@contextmanager
+def open_results(
+    path: FilePath, header: Header, setup: Mapping[str, object]
+) -> Iterator[tuple[dict[str, QuestionOutcome], Callable[[QuestionOutcome], None]]]:
+    """Gives the outcomes so far, and a function that adds one. No other run can open the file."""
+    file = Path(path).expanduser().resolve()
+    with _locked(file):
+        before = fingerprint(setup)
+        header, outcomes = _resumed(file, replace(header, setup=before))
+        _write(file, header, outcomes.values())  # in UTF-8, and ending in a whole line
+        try:
+            yield dict(outcomes), lambda outcome: _append(file, outcome)
+        finally:
+            if changed := differing(before, fingerprint(setup), but=header.state):
+                header = replace(header, state=(*header.state, *changed))
+                _write(file, header, read_results(file)[1].values())
+
+
+@contextmanager
+def _locked(file: Path) -> Iterator[None]:
+    from filelock import FileLock, Timeout
+
+    # The system lets go of the lock when a process is killed.
+    lock = FileLock(file.with_name(f".{file.name}.lock"), blocking=False)
     try:
-        _append(draft, [opening, *map(_record, outcomes.values())])
-        draft.replace(target)
+        lock.acquire()
+    except Timeout:
+        raise ValueError(
+            f"Another evaluation is writing to {file}. Wait for it, or name another file."
+        ) from None
+    try:
+        yield
     finally:
-        draft.unlink(missing_ok=True)
-    return outcomes
+        lock.release()
 
 
-def append_outcome(path: FilePath, outcome: QuestionOutcome) -> None:
-    _append(Path(path).expanduser(), [_record(outcome)])
+def _resumed(file: Path, wanted: Header) -> tuple[Header, dict[str, QuestionOutcome]]:
+    if not (file.exists() and read_text(file).strip()):
+        return wanted, {}
+    found, outcomes = read_results(file)
+    if difference := _difference(found, wanted):
+        raise ValueError(
+            f"{file} holds results for {difference}. Name another file, or delete this one."
+        )
+    return replace(wanted, state=found.state), outcomes
 
 
-def _append(path: Path, records: Iterable[Json]) -> None:
-    # In ASCII, no kill can cut a character in two.
-    with path.open("a", encoding="ascii", newline="\n") as file:
-        file.writelines(json.dumps(record) + "\n" for record in records)
-        file.flush()
-        os.fsync(file.fileno())
-
-
-def _refuse_a_mix(path: FilePath, found: Header, wanted: Header) -> None:
+def _difference(found: Header, wanted: Header) -> str:
+    ours = _record(wanted)
     for name, value in _record(found).items():
-        if value != (other := getattr(wanted, name)):
-            difference = {
-                "method_source": f"other code for {wanted.method!r}",
-                "question_count": f"another question set, of {value} questions and not {other}",
+        if value != ours[name]:
+            return {
+                "method_source": f"other code for {wanted.method!r}"
+                + ("" if found.setup else ", as far as a file of release 0.1.0 can tell"),
+                "question_count": f"another question set, of {value} and not {ours[name]}",
                 "question_set": "another question set",
-            }.get(name, f"{name} {value!r}, not {other!r}")
-            raise ValueError(
-                f"{path} holds results for {difference}. Name another file, or delete this one."
-            )
+            }.get(name, f"{name} {value!r}, not {ours[name]!r}")
+    if found.setup is None or wanted.setup is None:
+        return ""
+    parts = differing(found.setup, wanted.setup, but=found.state + wanted.state)
+    # A part that only one of them has follows from another that differs.
+    parts = [part for part in parts if part in found.setup and part in wanted.setup] or parts
+    return f"another set-up. What differs: {', '.join(sorted(parts)[:5])}" if parts else ""
+
+
+def _write(file: Path, header: Header, outcomes: Iterable[QuestionOutcome]) -> None:
+    opening = {"format": FORMAT, "version": VERSION, **_record(header)}
+    opening |= {"setup": header.setup, "state": header.state}
+    replace_file(file, map(_line, [opening, *map(_record, outcomes)]))
+
+
+def _append(file: Path, outcome: QuestionOutcome) -> None:
+    with file.open("a", encoding="ascii", newline="\n") as opened:
+        opened.write(_line(_record(outcome)))
+        opened.flush()
+        os.fsync(opened.fileno())
+
+
+def _line(record: Json) -> str:
+    return hide_keys(json.dumps(record)) + "\n"  # in ASCII, so no kill can cut a character in two
 
 
 def _header(record: Any) -> Header:
@@ -133,7 +179,10 @@ def _header(record: Any) -> Header:
             f"these results have format version {version!r:.20}, and this copy of the course reads"
             f" version {VERSION}. Update the course to open them."
         )
-    return _build(Header, record)
+    match record.get("setup"), record.get("state", []):
+        case None | dict() as setup, list(state) if all(isinstance(part, str) for part in state):
+            return replace(_build(Header, record), setup=setup, state=tuple(state))
+    raise ValueError('"setup" must be an object, and "state" a list of strings.')
 
 
 def _outcome(record: Any) -> QuestionOutcome:
@@ -144,7 +193,7 @@ def _outcome(record: Any) -> QuestionOutcome:
 
 
 def _stored_fields(kind: type[_Stored]) -> dict[str, object]:
-    return {field.name: field.type for field in fields(kind) if field.type in _TYPE_NAMES}
+    return {each.name: each.type for each in fields(kind) if each.type in _TYPE_NAMES}
 
 
 def _record(value: _Stored) -> Json:

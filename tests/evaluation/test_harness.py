@@ -130,9 +130,9 @@ def test_a_provider_error_is_not_scored_even_if_swallowed_and_is_asked_again(tmp
     report = evaluate(agent, QUESTIONS, llm, results=path, workers=1)
     assert report.stops == {"done": 3, "provider_error": 1}
     assert report.exact_match.mean == 1 and "1 question not scored" in repr(report)
-    llm = connect(MultiHop())
+    before = len(llm.trace)
     assert evaluate(agent, QUESTIONS, llm, results=path).stops == {"done": 4}
-    assert len(llm.trace) == 4 and Report.load(path).stops == {"done": 4}
+    assert len(llm.trace) - before == 4 and Report.load(path).stops == {"done": 4}
 
 
 def test_a_full_window_is_the_agents_own_miss():

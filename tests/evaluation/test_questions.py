@@ -130,7 +130,7 @@ def test_a_bad_file_says_what_is_wrong(load, text, problem):
 
 
 def test_another_encoding_is_refused_not_misread(load):
-    with pytest.raises(ValueError, match=r"line 1: .* in UTF-8"):
+    with pytest.raises(ValueError, match=r"line 1: .* as UTF-8"):
         load('{"question": "Où?", "answer": "ici"}', "cp1252")
 
 

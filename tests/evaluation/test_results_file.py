@@ -1,12 +1,16 @@
 import json
+import os
+import subprocess
+import sys
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import pytest
 
-from course_lib import Planner, connect
+from course_lib import Planner, Script, connect, faults
 from course_lib.evaluation import Question, Report, evaluate
-from course_lib.evaluation.results_file import open_results, read_results
+from course_lib.evaluation.results_file import read_results
 from course_lib.mock.staged import MultiHop
 
 VERSION_1 = Path(__file__).with_name("results-version-1.jsonl").read_bytes()
@@ -84,17 +88,162 @@ def test_results_are_never_mixed(path, change, problem):
     assert path.read_bytes() == VERSION_1
 
 
-def test_an_edited_function_is_another_method(tmp_path):
-    def before(client, model, tools, task):
-        return "yes"
+def run(tmp_path, agent, llm=None, **options):
+    llm = llm or connect(MultiHop())
+    return evaluate(agent, QUESTIONS, llm, results=tmp_path / "new/r.jsonl", name="mine", **options)
 
-    def after(client, model, tools, task):
-        return "no"
 
-    options = {"results": tmp_path / "new/results.jsonl", "name": "mine"}
-    evaluate(before, QUESTIONS, connect(Planner()), **options)
-    with pytest.raises(ValueError, match="other code for 'mine'"):
-        evaluate(after, QUESTIONS, connect(Planner()), **options)
+def saying(word):
+    return lambda client, model, tools, task: word
+
+
+def say(client, model, tools, task, word="yes"):
+    return word
+
+
+NOTEBOOK = """
+import functools, re, string, threading
+from course_lib.agent import Agent, Limits
+from course_lib.agent.context import Offload
+from course_lib.tools import tool
+from langchain_core.prompts import PromptTemplate
+
+SETTINGS = {"tone": "dry", "calls": 0, "words": {"a", "b", "c", "d"}}
+PATTERN, LOCK, HOOKS = re.compile("x+"), threading.Lock(), [Offload(500)]
+PROMPT = PromptTemplate.from_template("Q: {task}")
+asked = []
+
+class Style:
+    ending = "!"
+    def __init__(self, size): self.size = size
+    @staticmethod
+    def polish(text): return text.strip()
+
+STYLE = Style(3)
+
+@tool
+def look(word: str) -> str:
+    "Look it up."
+    return word.lower()
+
+@functools.cache
+def helper(task):
+    return [STYLE.polish(word) for word in (task, "suffix")][0]
+
+def agent(client, model, tools, task, limits=Limits(max_steps=2)):
+    with LOCK:
+        asked.append(task)
+        SETTINGS["calls"] += 1
+    Agent(client, model, [look], hooks=HOOKS, limits=limits)
+    return PATTERN.sub("", helper(PROMPT.format(task=task)))
+"""
+
+
+def from_notebook(source):
+    names = {"__name__": "notebook"}
+    exec(source, names)
+    return names["agent"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "part"),
+    [
+        ('"suffix"', '"other"', "the code of helper"),
+        ("text.strip()", "text.title()", "the code of polish"),
+        ("word.lower()", "word.upper()", "the code of look"),
+        ('"dry"', '"warm"', r"agent's SETTINGS\['tone'\]"),
+        ('"d"}', '"e"}', r"agent's SETTINGS\['words'\]"),
+        ("Style(3)", "Style(4)", "helper's STYLE.size"),
+        ('"!"', '"?"', "Style.ending"),
+        ("x+", "y+", "agent's PATTERN"),
+        ("Q: ", "Question: ", "agent's PROMPT"),
+        ("Offload(500)", "Offload(600)", "agent's HOOKS"),
+        ("max_steps=2", "max_steps=3", "agent's limits.max_steps"),
+    ],
+)
+def test_an_edit_to_anything_that_the_agent_uses_is_named(tmp_path, old, new, part):
+    run(tmp_path, from_notebook(NOTEBOOK))
+    with pytest.raises(ValueError, match=f"What differs: {part}. Name"):
+        run(tmp_path, from_notebook(NOTEBOOK.replace(old, new)))
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "part"),
+    [
+        ([saying("yes")], [saying("no")], "<lambda>'s word"),
+        ([lambda *given: "yes"], [lambda *given: "no"], "the code of <lambda>"),
+        ([partial(say, word="a")], [partial(say, word="b")], r"agent\['word'\]"),
+        (["react"], ["react", connect(MultiHop(), faults=[faults.refusal()])], "faults"),
+        (
+            [say, connect(MultiHop(), faults=[faults.refusal(on=1)])],
+            [say, connect(MultiHop(), faults=[faults.refusal(on=2)])],
+            "faults",
+        ),
+        (["react"], ["react", connect(MultiHop(), context_window=50)], "context_window"),
+        (["direct", connect(Script(*"abc"))], ["direct", connect(Script(*"xyz"))], "the mock"),
+    ],
+)
+def test_look_alikes_are_told_apart(tmp_path, one, other, part):
+    run(tmp_path, *one)
+    with pytest.raises(ValueError, match=f"What differs: {part}"):
+        run(tmp_path, *other)
+
+
+def test_counters_comments_and_a_new_process_make_no_difference(tmp_path, capsys):
+    agent = from_notebook(NOTEBOOK)
+    assert run(tmp_path, agent).stops == {"done": 3} and capsys.readouterr().out == ""
+    for same in (agent, from_notebook("# A remark\n" + NOTEBOOK.replace("LOCK:", "LOCK:\n"))):
+        run(tmp_path, same)
+        assert capsys.readouterr().out == "Reused 3 of 3 outcomes from r.jsonl.\n"
+    again = f"""
+import pathlib, runpy
+names = runpy.run_path({__file__!r})
+names["run"](pathlib.Path({str(tmp_path)!r}), names["from_notebook"](names["NOTEBOOK"]))
+"""
+    done = subprocess.run([sys.executable, "-c", again], capture_output=True, text=True)
+    assert done.stdout.startswith("Reused 3 of 3"), done.stderr
+
+
+@pytest.mark.parametrize("indent", ["", "    "], ids=["at the top", "inside"])
+def test_a_module_of_the_users_own_is_followed(tmp_path, monkeypatch, indent):
+    lines = ["def agent(*given):", "    return my_prompts.WORD"]
+    lines.insert(bool(indent), f"{indent}import my_prompts")
+    monkeypatch.syspath_prepend(tmp_path)
+
+    def edited(word):
+        (tmp_path / "my_prompts.py").write_text(f"WORD = {word!r}")
+        sys.modules.pop("my_prompts", None)
+        return from_notebook("\n".join(lines))
+
+    for _ in range(2):
+        assert run(tmp_path, edited("yes")).stops == {"done": 3}
+    with pytest.raises(ValueError, match="my_prompts"):
+        run(tmp_path, edited("no, never"))
+
+
+def test_a_file_in_use_is_refused(tmp_path):
+    def agent(*given):
+        with pytest.raises(ValueError, match="Another evaluation"):
+            run(tmp_path, say)
+        return "1790"
+
+    assert run(tmp_path, agent).stops == {"done": 3}
+
+
+def test_an_old_file_of_a_function_loads_but_cannot_vouch_for_it(path):
+    path.write_bytes(VERSION_1.replace(b'"method_source": ""', b'"method_source": "0123abcd"'))
+    assert len(Report.load(path).outcomes) == 3
+    with pytest.raises(ValueError, match=r"release 0\.1\.0"):
+        evaluate(say, QUESTIONS, connect(MultiHop()), results=path, name="react")
+
+
+def test_keys_are_hidden_and_the_mode_stays(tmp_path):
+    agent, file = saying(f"密钥sk-ant-{'Ab1' * 20}"), tmp_path / "new/r.jsonl"
+    run(tmp_path, agent)
+    assert "Ab1" not in file.read_text()
+    file.chmod(0o600)
+    run(tmp_path, agent)
+    assert os.name != "posix" or file.stat().st_mode & 0o777 == 0o600
 
 
 @pytest.mark.parametrize(
@@ -114,8 +263,7 @@ def test_an_edited_function_is_another_method(tmp_path):
     ids=range(10),
 )
 def test_another_or_a_damaged_file_is_refused_and_left_alone(path, content, problem):
-    header, _ = read_results(path)
     path.write_bytes(content)
     with pytest.raises(ValueError, match=problem):
-        open_results(path, header)
+        evaluate("react", QUESTIONS, connect(MultiHop()), results=path)
     assert path.read_bytes() == content

@@ -11,6 +11,7 @@ from course_lib.agent.repair import repairing
 from course_lib.agent.result import Result
 from course_lib.agent.retry import Retry, retrying
 from course_lib.agent.stops import Limits
+from course_lib.agent.thinking import dropping_stale_thinking
 from course_lib.conversation import Message, ProtocolName
 from course_lib.tools import Tool
 
@@ -48,7 +49,8 @@ class Agent:
             _checked("hooks", hook, Hook, "a list of objects such as Trim() and Guard(function)")
         require_count("max_output_tokens", max_output_tokens)
 
-        plain = retrying(as_model(client, model, api, max_output_tokens, limits.timeout), retry)
+        once = as_model(client, model, api, max_output_tokens, limits.timeout)
+        plain = dropping_stale_thinking(retrying(once, retry))
         stepping = plain
         if text_mode:
             from course_lib.agent.text_mode import INSTRUCTIONS, TextMode
@@ -57,6 +59,7 @@ class Agent:
         self.setup = Setup(
             model=repairing(stepping),
             hooks_model=plain,
+            max_output_tokens=max_output_tokens,
             system=system,
             tools=_by_name([*tools, *(tool for hook in hooks for tool in hook.tools)]),
             limits=limits,

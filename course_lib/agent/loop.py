@@ -20,6 +20,7 @@ class Setup:
 
     model: Model
     hooks_model: Model  # answers the questions that hooks ask on the side
+    max_output_tokens: int  # of a request that names no limit
     system: str
     tools: Mapping[str, Tool]
     limits: Limits

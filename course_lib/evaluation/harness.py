@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from course_lib.agent.thinking import ROOM_TO_THINK
 from course_lib.conversation import ProtocolName
 from course_lib.endpoint import Connection
 from course_lib.endpoint.connection import conditions, model_identity
@@ -17,7 +18,12 @@ from course_lib.evaluation.methods import METHODS, PROMPTS, SEARCHING, run_metho
 from course_lib.evaluation.progress import progress_bar
 from course_lib.evaluation.questions import Question
 from course_lib.evaluation.report import Report
-from course_lib.evaluation.results_file import Header, digest_questions, open_results
+from course_lib.evaluation.results_file import (
+    Header,
+    digest_questions,
+    open_results,
+    output_limit_in,
+)
 from course_lib.text_file import FilePath
 
 
@@ -32,7 +38,7 @@ def evaluate(
     client: MakeClient | None = None,
     workers: int = 4,
     max_steps: int = 7,
-    max_output_tokens: int = 1024,
+    max_output_tokens: int | None = None,
     seconds: float = 600,
     progress: bool = True,
 ) -> Report:
@@ -43,6 +49,8 @@ def evaluate(
     holds what was done.
     """
     questions = _checked_questions(questions, agent)
+    if max_output_tokens is None:
+        max_output_tokens = (output_limit_in(results) if results else None) or ROOM_TO_THINK
     _check_options(
         llm, name, workers=workers, max_steps=max_steps, max_output_tokens=max_output_tokens
     )

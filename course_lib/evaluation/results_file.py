@@ -7,7 +7,7 @@ import hashlib
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -87,6 +87,12 @@ def read_results(path: FilePath) -> tuple[Header, dict[str, QuestionOutcome]]:
     return header, outcomes
 
 
+def output_limit_in(path: FilePath) -> int | None:
+    with suppress(OSError, ValueError):  # `open_results` says what is wrong with it
+        return read_results(path)[0].max_output_tokens
+    return None
+
+
 @contextmanager
 def open_results(
     path: FilePath, header: Header, setup: Mapping[str, object]
@@ -120,6 +126,8 @@ def _locked(file: Path) -> Iterator[None]:
     try:
         yield
     finally:
+        with suppress(OSError):  # filelock notices a file that was deleted under it
+            Path(lock.lock_file).unlink()
         lock.release()
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from course_lib.conversation import Message, Request
 
+PLACEHOLDER = "[My steps here were replaced by a summary.]"  # Compact keeps roles alternating
 _ASKS = re.compile(r"\s*Summari[sz]e\b", re.IGNORECASE)
 _ENTRY = re.compile(r"^(?=(?:Call|Result|Failed|User|Assistant|System): )", re.MULTILINE)
 

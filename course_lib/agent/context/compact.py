@@ -5,7 +5,13 @@ from itertools import pairwise
 from weakref import WeakKeyDictionary
 
 from course_lib.agent.context.shortening import shorten_history
-from course_lib.agent.context.summary import as_message, summarise, summary_in, transcript
+from course_lib.agent.context.summary import (
+    PLACEHOLDER,
+    as_message,
+    summarise,
+    summary_in,
+    transcript,
+)
 from course_lib.agent.counts import require_count
 from course_lib.agent.hooks import Hook
 from course_lib.agent.loop import Run
@@ -79,7 +85,10 @@ class Compact(Hook):
         summary = summarise(run, transcript(old[first_step:]), words=self.words, earlier=earlier)
         if not summary:
             return False
-        new = [*said, as_message(summary)]
+        new: list[Message] = []
+        for message in said:
+            new += [message, PLACEHOLDER] if message.role == "user" else [message]
+        new.append(as_message(summary))
         if estimate_messages(new) >= estimate_messages(old):
             return False
         run.history[:cut] = new
@@ -91,7 +100,7 @@ def _step_ends(history: Sequence[Message]) -> list[int]:
 
     Replies in a row are one turn that was paused, and stay together too.
     """
-    roles = [*(message.role for message in history), "user"]
+    roles = [*("user" if m == PLACEHOLDER else m.role for m in history), "user"]
     return [
         position
         for position, (role, following) in enumerate(pairwise(roles), 1)

@@ -1,17 +1,24 @@
 """Long results go to files. The model gets a summary, a handle and a tool to read parts."""
 
-import os
+import hashlib
 import re
+import shutil
+import tempfile
 import warnings
+import weakref
+from contextlib import suppress
 from pathlib import Path
 
 from course_lib.agent.context.shortening import Shortener, head_and_tail
-from course_lib.agent.context.store import Store
 from course_lib.agent.context.summary import summarise, transcript
 from course_lib.agent.loop import Run
-from course_lib.conversation import Message, ToolCall
+from course_lib.agent.stops import Stopped
+from course_lib.conversation import Message, ProviderError, ToolCall
+from course_lib.saving import hide_keys, replace_file
+from course_lib.text_file import FilePath
 from course_lib.tools import Tool, ToolError, tool
 
+_HANDLE = re.compile(r"result-[0-9a-f]{12}")
 _OPENING = 160  # characters of a result that stand for it
 _AROUND = 100  # characters on each side of a match, where its line is that long
 
@@ -28,7 +35,7 @@ class Offload(Shortener):
         self,
         max_chars: int = 2000,
         *,
-        folder: str | os.PathLike[str] | None = None,
+        folder: FilePath | None = None,
         summarise: bool = False,
         keep_html: bool = False,
     ) -> None:
@@ -45,19 +52,72 @@ class Offload(Shortener):
     def tools(self) -> tuple[Tool, ...]:
         return (self._reader,)
 
-    def _shorten(self, run: Run, call: ToolCall, text: str) -> str:
+    def shorten(self, run: Run, call: ToolCall, text: str, max_chars: int) -> str:
+        readable, notice = self._readable(text), ""
         try:
-            handle = self._store.save(text)
+            if readable != text:
+                notice = f"[Text only. The HTML, with its links, is in {self._store.save(text)}.]\n"
+                if len(notice + readable) <= max_chars:
+                    return notice + readable
+            handle = self._store.save(readable)
         except OSError as error:
             warnings.warn(f"A long result stays in the history: {error}", stacklevel=1)
             return text
-        notice = f"[Saved as {handle}: {len(text):,} characters. Use read_result for more.]\n"
-        room = self.max_chars - len(notice)
-        if self.summarise:
-            step = [Message("assistant", calls=(call,)), Message("tool", text, call_id=call.id)]
-            if summary := summarise(run, transcript(step), words=room // 10):
-                return notice + head_and_tail(f"Summary: {summary}", room)
-        return f"{notice}It opens: {text[:_OPENING]}..."
+        saved = f"[Saved as {handle}: {len(readable):,} characters. Use read_result for more.]\n"
+        room = max_chars - len(saved + notice)
+        if self.summarise and (summary := _summary_of(run, call, readable, room)):
+            return saved + notice + head_and_tail(f"Summary: {summary}", room)
+        return saved + notice + f"It opens: {readable[:_OPENING]}"[: room - 3] + "..."
+
+
+def _summary_of(run: Run, call: ToolCall, text: str, max_chars: int) -> str | None:
+    step = [Message("assistant", calls=(call,)), Message("tool", text, call_id=call.id)]
+    # The result must not be lost over this. The run's next request meets the same obstacle.
+    with suppress(Stopped, ProviderError):
+        return summarise(run, transcript(step), words=min(max_chars // 10, 500))
+    return None
+
+
+def _handle_of(content: bytes) -> str:
+    # From the content: the same result looks the same, so loop detection still sees a repeat.
+    return f"result-{hashlib.sha256(content).hexdigest()[:12]}"
+
+
+class Store:
+    """A folder of texts. A handle comes from the model, so it is never trusted as a path.
+
+    Without a `folder` it makes a temporary one, which lasts as long as the Store.
+    """
+
+    def __init__(self, folder: FilePath | None) -> None:
+        if folder is None:
+            folder = tempfile.mkdtemp(prefix="course-results-")
+            weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        self.folder = Path(folder).expanduser().resolve()
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise ValueError(f"Results need a folder that can be written to: {error}") from error
+
+    def save(self, text: str) -> str:
+        content = hide_keys(text).encode("utf-8", "replace")
+        handle = _handle_of(content)
+        if (path := self.folder / f"{handle}.txt").is_symlink():
+            path.unlink()  # a write would follow it out of the folder
+        replace_file(path, [content.decode("utf-8")])
+        return handle
+
+    def load(self, handle: str) -> str:
+        path = self.folder / f"{handle}.txt"
+        if not _HANDLE.fullmatch(handle) or path.is_symlink() or not path.is_file():
+            raise ToolError(
+                f"No saved result has the handle {handle!r:.60}. Copy the handle exactly as it was"
+                " given, or make the first call again."
+            )
+        content = path.read_bytes()
+        if _handle_of(content) != handle:  # so only what was saved can ever be read
+            raise ToolError(f"The file of {handle} has been changed. Make the first call again.")
+        return content.decode("utf-8")
 
 
 def _reading_tool(store: Store, max_chars: int) -> Tool:

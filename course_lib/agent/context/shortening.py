@@ -1,11 +1,12 @@
-"""What Trim and Offload share: every long result passes through them once, in a fixed order."""
+"""Trim, and what Offload shares with it: each long result is shortened once, by one hook."""
 
 import math
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from dataclasses import replace
 from typing import ClassVar
 
-from course_lib.agent.context.markup import html_to_text, is_html
+from course_lib.agent.context.html_text import html_to_text, is_html
 from course_lib.agent.counts import require_count
 from course_lib.agent.hooks import Hook
 from course_lib.agent.loop import Run
@@ -35,12 +36,13 @@ class Shortener(Hook, ABC):
         self.keep_html = keep_html
 
     @abstractmethod
-    def _shorten(self, run: Run, call: ToolCall, text: str) -> str: ...
+    def shorten(self, run: Run, call: ToolCall, text: str, max_chars: int) -> str: ...
 
-    def apply(self, run: Run, call: ToolCall, text: str) -> str:
-        if len(text) > self.max_chars and not self.keep_html and is_html(text):
-            text = html_to_text(text) or "(The page has no text.)"
-        return self._shorten(run, call, text) if len(text) > self.max_chars else text
+    def _readable(self, text: str) -> str:
+        if not self.keep_html and is_html(text):
+            with suppress(ValueError):  # nested too deeply, so it stays as it is
+                return html_to_text(text) or "(The page has no text.)"
+        return text
 
     def after_call(self, run: Run, call: ToolCall, result: Message) -> Message:
         return _shortened(run, call, result)
@@ -49,8 +51,20 @@ class Shortener(Hook, ABC):
         shorten_history(run)
 
 
+class Trim(Shortener):
+    """Turns a long result from HTML into text, and keeps its head and tail if it is still long."""
+
+    discards = True
+
+    def __init__(self, max_chars: int = 2000, *, keep_html: bool = False) -> None:
+        super().__init__(max_chars, keep_html)
+
+    def shorten(self, run: Run, call: ToolCall, text: str, max_chars: int) -> str:
+        return head_and_tail(self._readable(text), max_chars)
+
+
 def shorten_history(run: Run) -> None:
-    """Catch results that missed `after_call`: a stopped run records them as they are."""
+    """A history that another agent began may hold results that no hook has seen."""
     limit = min((shortener.max_chars for shortener in _shorteners(run)), default=math.inf)
     calls: dict[str, ToolCall] = {}
     for position, message in enumerate(run.history):
@@ -60,17 +74,16 @@ def shorten_history(run: Run) -> None:
 
 
 def _shorteners(run: Run) -> list[Shortener]:
-    """Those that save a text go before those that cut it, whatever the order of the hooks."""
-    found = (hook for hook in run.hooks if isinstance(hook, Shortener))
-    return sorted(found, key=lambda shortener: shortener.discards)
+    return [hook for hook in run.hooks if isinstance(hook, Shortener)]
 
 
 def _shortened(run: Run, call: ToolCall, result: Message) -> Message:
     shorteners = _shorteners(run)
+    limit = min(shortener.max_chars for shortener in shorteners)
     # What the model reads back from a file has its own limit, and must not go to a file again.
-    if any(tool.name == call.name for shortener in shorteners for tool in shortener.tools):
+    is_read_back = any(tool.name == call.name for each in shorteners for tool in each.tools)
+    if is_read_back or len(result.text) <= limit:
         return result
-    text = result.text
-    for shortener in shorteners:
-        text = shortener.apply(run, call, text)
-    return replace(result, text=text)
+    # Whatever one hook would cut, another that saves it does in its place.
+    chosen = min(shorteners, key=lambda shortener: shortener.discards)
+    return replace(result, text=chosen.shorten(run, call, result.text, limit))

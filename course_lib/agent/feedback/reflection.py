@@ -9,6 +9,7 @@ from course_lib.agent.feedback.extraction import tidy
 from course_lib.agent.hooks import Hook
 from course_lib.agent.loop import Run
 from course_lib.agent.result import Step
+from course_lib.agent.thinking import ROOM_TO_THINK
 from course_lib.conversation import Message, Request, ToolCall
 
 MAX_REFLECTION = 600  # characters
@@ -32,7 +33,8 @@ def reflect(run: Run, task: str, steps: Sequence[Step], feedback: str) -> str:
     actions = "\n".join(_actions(steps[-_LAST_STEPS:])) or "Nothing."
     prompt = _PROMPT.format(task=task, actions=actions, feedback=feedback)
     # The steps go as text and no tool is offered, so the model can only talk.
-    reply = run.ask(Request((Message("user", prompt),)))
+    room = max(run.setup.max_output_tokens, ROOM_TO_THINK)
+    reply = run.ask(Request((Message("user", prompt),), max_tokens=room))
     return "" if reply.ending == "refusal" else clipped(tidy(reply.text), MAX_REFLECTION)
 
 

@@ -4,6 +4,7 @@ import re
 
 from course_lib.conversation import Json, Request
 from course_lib.wire.anthropic.messages import blocks_of, decode_message, typed
+from course_lib.wire.anthropic.thinking import check_binding
 from course_lib.wire.fields import AnthropicFields, Fields
 from course_lib.wire.pairing import find_broken_pair
 
@@ -38,6 +39,8 @@ def check_request(body: Json, request: Request) -> None:
         origins = [turn for turn in turns for _ in decode_message(turn, [])]
         origins[broken.position].refuse("", _PAIRING[broken.kind].format(", ".join(broken.ids)))
     _check_tools(top, request)
+    if any(message.thinking for message in request.messages):
+        check_binding(top, request)
     if isinstance(body.get("system"), list):
         for block in top.children("system"):
             _check_text(block)

@@ -1,13 +1,14 @@
 import random
 import re
 from dataclasses import replace
+from itertools import pairwise
 
 import pytest
 
 from course_lib import Message, Planner, Reply, Script, ToolCall, connect, faults
 from course_lib.agent import Limits, Stop
 from course_lib.agent.context import Compact, Offload, Subagent, Trim
-from course_lib.agent.context.summary import as_message, summary_in, transcript
+from course_lib.agent.context.summary import PLACEHOLDER, as_message, summary_in, transcript
 from course_lib.mock.staged import Logbook, Reader
 from course_lib.tools import ToolError, get_weather, tool
 
@@ -76,6 +77,8 @@ def test_any_mix_of_strategies_keeps_pairs_order_and_facts(make_agent, seed):
     users = [message for message in result.history if message.role == "user"]
     assert [message.text for message in users if summary_in(message) is None] == said
     assert len(users) <= len(said) + 1
+    for first, second in pairwise(result.history):
+        assert not (first.role == "user" and summary_in(second))
     for request in (e.request for e in llm.trace if not is_summary_request(e.request)):
         assert request.messages[0].text == said[0] and request.system.startswith("Be.")
         assert "KEY" not in request.system
@@ -102,18 +105,21 @@ def test_each_strategy_needs_at_most_a_fifth_of_the_unmanaged_peak(make_agent):
     assert 0 < facts < 15 and peak <= unmanaged / 5
 
 
-def test_kept_turns_go_back_unchanged(make_agent):
+def test_kept_turns_stay_whole_and_go_back_without_their_stale_thinking(make_agent):
     book = Logbook(4)
     llm = connect(Reader(), faults=[faults.thinking_first(on=range(1, 99))])
     hooks = [Compact(every=1, keep=2)]
     result = make_agent(llm, [pages_of(book)], hooks=hooks).run(book.task)
-    task, summary, *kept, _ = result.history
+    task, placeholder, summary, *kept, _ = result.history
     assert task.text == book.task and summary.role == "user" and summary_in(summary)
     for turn, step in zip(kept[::2], result.steps[2:4], strict=True):
         assert turn == step.reply.message and turn.native is step.reply.native
-    sent = llm.trace[-1].request.messages
-    assert [m.thinking for m in sent[2:]] == [m.thinking for m in kept]
-    assert kept[0].thinking or llm.trace[-1].protocol != "anthropic"
+    assert result.ok and placeholder == PLACEHOLDER
+    sent = [message.thinking for message in llm.trace[-1].request.messages[3:]]
+    if llm.trace[-1].protocol == "anthropic":
+        assert kept[0].thinking and not any(sent)
+    else:
+        assert sent == [message.thinking for message in kept]
     assert result.usage == llm.trace.usage
 
 
@@ -156,7 +162,7 @@ def test_an_enormous_result_costs_a_bounded_number_of_requests(make_agent):
 
     llm = connect(model, context_window=1000)
     result = make_agent(llm, [emit], hooks=[Compact()]).run("Go.")
-    assert result.ok and len(llm.trace) < 70 and "left out" in result.history[1].text
+    assert result.ok and len(llm.trace) < 70 and "left out" in result.history[2].text
 
 
 def test_an_overflow_gets_one_more_try_and_keeps_the_newest_steps(make_agent):
@@ -169,6 +175,15 @@ def test_an_overflow_gets_one_more_try_and_keeps_the_newest_steps(make_agent):
     llm = connect(Reader(), faults=[faults.context_overflow(on=[3, 5])])
     result = make_agent(llm, [pages_of(book)], hooks=[Compact()]).run(book.task)
     assert result.error.kind == "context_overflow" and len(llm.trace) == 5
+
+
+def test_a_summary_has_room_to_think_whatever_the_limit_of_a_step(make_agent):
+    def model(request):
+        return replace(Reader()(request), thinking="Hmm. " * 1000 * is_summary_request(request))
+
+    book, hooks = Logbook(3), [Compact(every=1, keep=1)]
+    agent = make_agent(connect(model), [pages_of(book)], hooks=hooks, max_output_tokens=100)
+    assert summary_in(agent.run(book.task).history[2])
 
 
 def test_a_run_that_overflowed_resumes_with_compact(make_agent):
@@ -215,5 +230,5 @@ def test_the_planner_goes_on_from_its_own_summary(make_agent, text_mode):
     llm = connect(one_call_a_step)
     agent = make_agent(llm, [wordy], hooks=[Compact(every=1, keep=1)], text_mode=text_mode)
     result = agent.run("What is the weather in Oslo, Lima, Cairo and Tokyo?")
-    assert summary_in(result.history[1]) and len(result.steps) == 5
+    assert summary_in(result.history[2]) and len(result.steps) == 5
     assert all(get_weather(city) in result.answer for city in cities)

@@ -1,4 +1,5 @@
 import gc
+import itertools
 import re
 import threading
 
@@ -6,11 +7,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from course_lib import Script, ToolCall, connect
+from course_lib import Script, ToolCall, connect, faults
 from course_lib.agent import Limits, Stop
 from course_lib.agent.context import Compact, Offload, Trim, html_to_text
+from course_lib.agent.context.offload import Store
 from course_lib.agent.context.shortening import head_and_tail
-from course_lib.agent.context.store import Store
 from course_lib.tools import ToolError, tool
 
 LONG = "\r\n".join(f"line {number} 第{number}行" for number in range(500))
@@ -33,7 +34,7 @@ def seen(make_agent, text, hooks):
 
 def saved(text, max_chars=300, **options):
     offload = Offload(max_chars, **options)
-    return offload, offload.tools[0], handle_in(offload.apply(None, FETCH, text))
+    return offload, offload.tools[0], handle_in(offload.shorten(None, FETCH, text, max_chars))
 
 
 @pytest.mark.parametrize(
@@ -47,11 +48,70 @@ def saved(text, max_chars=300, **options):
         ("<svg><style>x</style><text>no</text></svg><svg/>yes<script>never closed", "yes"),
         ("<div>" * 5000 + "deep", "deep"),
         ("", ""),
+        ("10<sup>6</sup>, 10<sup>-3</sup> m, 2<sup>n + 1</sup>", "10^6, 10^-3 m, 2^(n + 1)"),
+        ("H<sub>2</sub>O, 2<sup>3</sup>4, x<sup></sup>", "H_(2)O, 2^(3)4, x"),
+        ("<p><del>99</del><ins>79</ins>", "[deleted: 99] 79"),
+        ('$<b style="text-decoration: line-through">99</b>79', "$ [deleted: 99] 79"),
+        ("<span hidden>99</span>79", "[hidden: 99] 79"),
+        ("<math><mfrac><mn>1</mn><msup><mn>2</mn><mn>3</mn></msup></mfrac>", "frac(1, sup(2, 3))"),
+        ("<table><tr> <td></td> <td>a<td>b<tr><td>1<td><td>3</table>", " | a | b\n1 |  | 3"),
+        ("<table><tr><td><p>a</p><p>b|c</p><td>d<br>e</table>f", "a; b\\|c | d; e\nf"),
+        (
+            "<table><tr><td rowspan=2>a<td colspan=2>b<td rowspan=2>c<tr><td>d<tr><td>e</table>",
+            "a | b | (as left) | c\n(as above) | d |  | (as above)\ne",
+        ),
+        ("<table><tr><td><table><tr><td>a<td>b<tr><td>c</table><td>d</table>", "[a | b; c] | d"),
+        ("<ol start=4><li><p>a<li value=9>b</ol><ul><li>c</ul>", "4. a\n9. b\nc"),
+        ("<button>1</button><button>2</button><details>3</details>", "1 2\n3"),
+        ("<img alt=Yes><input type=checkbox><input value=7>", "[Yes] [not checked] [7]"),
+        ("a<![ if x ]>b<![endif]>c", "abc"),
+        ("<p>" + "while i<n " * 8000, ("while i<n " * 8000).strip()),
+        ('<?xml version="1.0" encoding="gbk"?><meta charset="gbk"><p>中\ud800', "中?"),
     ],
-    ids=range(8),
+    ids=itertools.count(),
 )
 def test_html_to_text(html, text):
     assert html_to_text(html) == text
+
+
+TAGS = ["table", "tr", "td", "ol", "li", "p", "pre", "sup", "del", "b", "mfrac", "body", "html"]
+PIECES = [f"<{end}{tag}>" for tag in TAGS for end in ("", "/")]
+
+
+@settings(derandomize=True, deadline=None, max_examples=300)
+@given(st.lists(st.sampled_from([*PIECES, "<td rowspan=3 colspan=2>", "<![", " ", "§"])))
+def test_any_tag_soup_keeps_its_text(pieces):
+    html = "".join(pieces)
+    assert html_to_text(html).count("§") == html.count("§") or "<![" in html
+
+
+def test_a_page_that_is_nested_too_deeply_is_left_as_html(make_agent):
+    page = "<div>" * 10_001
+    with pytest.raises(ValueError, match="10,000 deep"):
+        html_to_text(page)
+    assert seen(make_agent, page, [Trim(300)]).startswith("<div>")
+
+
+@pytest.mark.parametrize("paragraphs", [1, 99])
+def test_offload_keeps_the_page_as_well_as_its_text(make_agent, paragraphs):
+    page = f"<html><style>{'p{}' * 99}</style>" + '<p><a href="/next">Next</a></p>' * paragraphs
+    offload = Offload(9000)
+    shown = seen(make_agent, page, [Trim(300), offload])
+    *text, original = re.findall(r"result-\w+", shown)
+    assert len(shown) <= 300 and "Next" in shown and "/next" not in shown
+    assert offload.tools[0](original) == page
+    assert [offload.tools[0](handle).count("Next") for handle in text] == [99] * (paragraphs > 1)
+
+
+def test_no_key_is_saved():
+    offload, _, handle = saved(f"sk-ant-{'Ab1' * 200}")
+    assert "Ab1" not in (offload.folder / f"{handle}.txt").read_text()
+
+
+def test_a_result_outlives_a_failed_request_for_its_summary(make_agent):
+    llm = connect(Script(FETCH), faults=[faults.bad_key(on=[2, 3])])
+    result = make_agent(llm, [fetching(LONG)], hooks=[Offload(summarise=True)]).run("Go.")
+    assert result.error.kind == "bad_key" and "It opens: line 0" in result.history[2].text
 
 
 @settings(derandomize=True, deadline=None)
@@ -150,7 +210,7 @@ def test_a_link_is_neither_read_nor_written_through(tmp_path):
     with pytest.raises(ToolError, match="No saved result"):
         read(handle)
     outside.write_text("mine", encoding="utf-8")
-    offload.apply(None, FETCH, LONG)
+    offload.shorten(None, FETCH, LONG, 300)
     assert outside.read_text(encoding="utf-8") == "mine" and read(handle).startswith("line 0")
 
 
@@ -164,8 +224,10 @@ def test_only_the_temporary_folder_is_removed(tmp_path):
 def test_a_result_that_cannot_be_saved_is_kept(make_agent):
     offload = Offload()
     offload.folder.rmdir()
+    offload.folder.touch()
     with pytest.warns(UserWarning, match="stays in the history"):
-        assert seen(make_agent, LONG, [offload]) == LONG
+        assert seen(make_agent, LONG, [offload, Trim(300)]) == LONG
+    offload.folder.unlink()
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from course_lib.conversation import Message, Request, ToolCall
-from course_lib.mock.summaries import SummaryRequest, entries, summary_in
+from course_lib.mock.summaries import PLACEHOLDER, SummaryRequest, entries, summary_in
 
 _RESULT_CHARS = 300
 
@@ -23,6 +23,8 @@ def with_summaries_unfolded(request: Request) -> Request:
     """The request with the calls and results that a summary tells of in the summary's place."""
     messages = list(request.messages[:1])
     for message in request.messages[1:]:
+        if message.role == "assistant" and message.text == PLACEHOLDER:
+            continue
         summary = summary_in(message)
         messages += [message] if summary is None else _steps(summary, as_text=not request.tools)
     return replace(request, messages=tuple(messages))

@@ -7,10 +7,12 @@ if TYPE_CHECKING:
     from course_lib.conversation import Message, ProviderError, Reply, Request, ToolCall, Usage
     from course_lib.endpoint import CapReached, connect
     from course_lib.exercises import check, hint, solution
+    from course_lib.exercises.progress import progress
     from course_lib.mock import Planner, Replay, Script
     from course_lib.trace import Trace
 
 _HOMES = {
+    "exercises.progress": ("progress",),
     "conversation": ("Message", "ProviderError", "Reply", "Request", "ToolCall", "Usage"),
     "endpoint": ("CapReached", "connect"),
     "exercises": ("check", "hint", "solution"),
@@ -33,6 +35,7 @@ __all__ = [
     "check",
     "connect",
     "hint",
+    "progress",
     "solution",
 ]
 

@@ -8,7 +8,18 @@ import click
 
 __all__ = ["main"]
 
-VERBS = ("lab", "init", "demo", "doctor", "serve", "grade", "handout", "export")
+VERBS = (
+    "lab",
+    "init",
+    "update",
+    "progress",
+    "demo",
+    "doctor",
+    "serve",
+    "grade",
+    "handout",
+    "export",
+)
 
 
 class Verbs(click.Group):

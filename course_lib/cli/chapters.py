@@ -4,6 +4,8 @@ from pathlib import Path
 
 import click
 
+from course_lib.copies import originals_folder
+
 PACKAGE = Path(__file__).resolve().parents[1]
 FIRST_CHAPTER = "00_start_here.ipynb"
 
@@ -15,9 +17,8 @@ def checkout() -> Path | None:
 
 def chapters_folder() -> Path:
     """The folder of the original notebooks and their figures."""
-    for folder in (PACKAGE / "data" / "notebooks", PACKAGE.parent / "notebooks"):
-        if (folder / FIRST_CHAPTER).is_file():
-            return folder
+    if ((folder := originals_folder(PACKAGE)) / FIRST_CHAPTER).is_file():
+        return folder
     raise click.ClickException(
         f"{FIRST_CHAPTER} is missing. In a clone, run `git restore notebooks`; "
         "otherwise install the course again."

@@ -6,6 +6,8 @@ from typing import Any
 
 import click
 
+from course_lib.cli.chapters import checkout
+
 
 class Folder(click.Path):
     """`advice` follows whatever click finds wrong with the path."""
@@ -31,6 +33,17 @@ class Folder(click.Path):
             return super().convert(os.path.expanduser(value), param, ctx)
         except click.BadParameter as error:
             self.fail(f"{error.message} {self._advice}", param, ctx)
+
+
+WORK = Folder("Name the folder of your notebooks.", exists=True)
+
+
+def work_folder(named: Path | None) -> Path:
+    """Where the learner's copies are."""
+    here = Path.cwd()
+    if named or (here / "progress.jsonl").exists() or any(here.glob("[0-9][0-9]_*.ipynb")):
+        return named or here
+    return (checkout() or here) / "work"
 
 
 exercises_option = click.option(

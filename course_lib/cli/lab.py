@@ -1,13 +1,16 @@
 """`course lab`: JupyterLab on the learner's copies, open at chapter 00."""
 
 import os
+import sys
 from pathlib import Path
 
 import click
 
-from course_lib.cli.chapters import FIRST_CHAPTER, checkout
+from course_lib.cli.chapters import FIRST_CHAPTER, chapters_folder, checkout
 from course_lib.cli.folders import Folder
 from course_lib.cli.init import copy_chapters
+from course_lib.cli.update import update
+from course_lib.copies import stale_files, stale_notice
 
 
 @click.command(
@@ -27,6 +30,11 @@ def command(work: Path | None, options: tuple[str, ...]) -> None:
     """
     folder = (work or (checkout() or Path.cwd()) / "work").resolve()
     copy_chapters(folder)
+    if notice := stale_notice(folder, chapters_folder()):
+        click.echo(notice)
+        # JupyterLab's log would soon push the notice out of sight.
+        if sys.stdin.isatty() and sys.stdout.isatty() and click.confirm("Do that now?"):
+            update(folder, stale_files(folder, chapters_folder()))
     click.echo(f"Your notebooks are in {folder}. Press Ctrl-C twice to stop JupyterLab.")
     # Otherwise a "python3" kernel from some other project could be picked over ours.
     os.environ.setdefault("JUPYTER_PREFER_ENV_PATH", "1")

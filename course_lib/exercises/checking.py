@@ -14,6 +14,7 @@ from course_lib.endpoint.offline import mock_only
 from course_lib.exercises.catalogue import find
 from course_lib.exercises.diagnosis import crash, is_starter, refused_request, unawaited
 from course_lib.exercises.exercise import Exercise, Trial, Wrong
+from course_lib.exercises.progress import record
 
 _hints_shown: Counter[str] = Counter()
 
@@ -43,6 +44,7 @@ def check(name: str, answer: object) -> Verdict:
     """Run `answer` against the mock, with fresh values, and print what is wrong with it."""
     verdict = judge(find(name), answer)
     print(verdict)
+    record(verdict.name, verdict.status)
     return verdict
 
 

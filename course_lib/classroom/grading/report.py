@@ -55,7 +55,8 @@ class Learner:
         attempts = defaultdict(list)
         for result in self.results:
             for name, verdict in result.verdicts.items():
-                if verdict.status != "not attempted":
+                # `course update` keeps earlier versions in old/.
+                if verdict.status != "not attempted" and "/old/" not in f"/{result.shown}":
                     attempts[name].append(result.shown)
         return next((shown for shown in attempts.values() if len(shown) > 1), [])
 

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import textwrap
 import time
+from importlib.util import find_spec
 from types import SimpleNamespace
 
 import nbformat
@@ -17,6 +18,7 @@ from nbformat.v4 import new_code_cell, new_notebook, new_output
 
 from course_lib.cli.chapters import chapters_folder
 from course_lib.exercises.catalogue import by_chapter, find
+from course_lib.sandbox.engine import docker_status
 
 GRADE = [sys.executable, "-m", "course_lib.cli", "grade"]
 TASK, SCHEMA, RESULTS = "ch00 first-task", "ch01 tool-schema", "ch01 tool-results"
@@ -244,6 +246,21 @@ def test_a_handout_checks_and_has_no_solution(course, own, tmp_path):
     said = subprocess.check_output([sys.executable, "-c", program], cwd=copy, env=environment)
     assert b"double: passed" in said and b"def " not in said
     assert "not empty" in course("handout", copy).output
+
+
+@pytest.mark.parametrize("docker", [True, False])
+def test_an_answer_that_needs_all_of_python_in_the_sandbox(course, tmp_path, monkeypatch, docker):
+    monkeypatch.delenv("COURSE_SANDBOX", raising=False)
+    if not docker:
+        monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/absent")
+    elif not docker_status().ok:
+        pytest.skip("needs Docker")
+    answer = solved("capstone-tests").replace("box.run(", "box.run('import heapq\\n' + ")
+    assert "heapq" in answer
+    save(tmp_path / "in" / "a.ipynb", answer)
+    course("grade", tmp_path / "in", "--only", "capstone-tests", "--out", tmp_path / "out")
+    row, able = gradebook(tmp_path / "out")["a"], docker or find_spec("eryx")
+    assert (row["passed"], "on Monty" in row["notes"]) == (("1", False) if able else ("0", True))
 
 
 def test_hangs_and_crashes_cost_no_other_exercise(course, tmp_path):

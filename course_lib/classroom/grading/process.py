@@ -20,6 +20,7 @@ import psutil
 import course_lib
 from course_lib.classroom.grading.confinement import Network, Unavailable
 from course_lib.classroom.grading.keeper import command_for
+from course_lib.classroom.grading.lending import lending
 from course_lib.exercises.catalogue import OWN_FOLDER_VARIABLE, own_folder
 
 _INHERITED = (
@@ -66,12 +67,20 @@ class WorkerProcess:
         return said.strip().split("\n")[-1]
 
 
+def _has_wasm() -> bool:
+    return importlib.util.find_spec("eryx") is not None
+
+
+def _lends_containers(job: Mapping[str, object]) -> bool:
+    allowed = os.environ.get("COURSE_SANDBOX", "").strip().lower() != "monty"
+    return "cells" in job and job["readable"] is not None and allowed and not _has_wasm()
+
+
 def environment(home: Path, *, confined: bool) -> dict[str, str]:
     names = _INHERITED if confined else _INHERITED + _FOR_DOCKER
-    has_wasm = importlib.util.find_spec("eryx") is not None
     return {
         **{name: os.environ[name] for name in names if name in os.environ},
-        **({"COURSE_SANDBOX": "wasm" if has_wasm else "monty"} if confined else {}),
+        **({"COURSE_SANDBOX": "wasm" if _has_wasm() else "monty"} if confined else {}),
         **dict.fromkeys(_PRIVATE_FOLDERS, str(home)),
         OWN_FOLDER_VARIABLE: str(own_folder() or ""),
         "COURSE_LLM": "mock",
@@ -89,7 +98,10 @@ def start_worker(
     job: Mapping[str, object], files: Mapping[PurePosixPath, Path], start: PurePosixPath
 ) -> Iterator[WorkerProcess]:
     """Among copies of `files`, in their folder `start`. On leaving, its processes and files go."""
-    with tempfile.TemporaryDirectory(prefix="grade-", ignore_cleanup_errors=True) as name:
+    with (
+        tempfile.TemporaryDirectory(prefix="grade-", ignore_cleanup_errors=True) as name,
+        lending() if _lends_containers(job) else contextlib.nullcontext() as desk,
+    ):
         folder = Path(name).resolve()
         home, work = folder / "own" / "home", folder / "own" / "notebook"
         home.mkdir(parents=True)
@@ -98,13 +110,14 @@ def start_worker(
             if parent := _make_folder(work, place.parent):
                 with contextlib.suppress(OSError):
                     shutil.copyfile(source, parent / place.name.replace(":", "_"))
-        (folder / "job").write_text(json.dumps(job), encoding="ascii")
+        (folder / "job").write_text(json.dumps({**job, "desk": desk}), encoding="ascii")
         with (folder / "events").open("w+b") as events, (folder / "errors").open("wb") as stderr:
             process = psutil.Popen(
                 command_for("keep", folder / "job"),
                 cwd=_make_folder(work, start) or work,
                 env=environment(home, confined=job["readable"] is not None),
                 stdin=subprocess.PIPE,
+                pass_fds=[desk] if desk else [],
                 stdout=subprocess.DEVNULL,
                 stderr=stderr,
                 # Out of reach of the teacher's Ctrl-C, and of the teacher's terminal.

@@ -27,6 +27,7 @@ from IPython.core.interactiveshell import InteractiveShell
 
 import course_lib
 from course_lib import exercises
+from course_lib.classroom.grading.lending import Borrower
 from course_lib.classroom.grading.likeness import fingerprints
 from course_lib.classroom.grading.statements import (
     Statement,
@@ -42,6 +43,7 @@ from course_lib.exercises.checking import Verdict, judge
 from course_lib.exercises.exercise import Exercise
 
 IMPORT_SECONDS = 60  # a library that is slow to load on a busy machine must cost no marks
+ONLY_MONTY = "That is a subset of Python: grade with Docker running, or on Python 3.12 or newer."
 MAX_VERSIONS = 20  # of one answer; beyond that the newest replaces the one before it
 
 
@@ -53,6 +55,7 @@ class Job:
     seed: int
     skip: list[str]  # the keys of steps that stopped an earlier worker
     answers_only: bool
+    desk: int | None  # the descriptor at which containers are lent
 
 
 @dataclass
@@ -76,6 +79,7 @@ class Worker:
         self.shell: Any = Shell.instance()  # IPython is typed only in part
         self.unpassed = {name: find(name) for name in job.exercises}
         self.versions: dict[str, list[Version]] = {name: [] for name in job.exercises}
+        self.borrower = Borrower(job.desk) if job.desk else None
         self.current = ""
         self.begun: list[ast.stmt] = []
         for exercise in self.unpassed.values():
@@ -193,7 +197,10 @@ class Worker:
             return False
         started = time.monotonic()
         # One seed for every try, so that more tries do not mean more luck.
-        verdict = judge(exercise, version.answer, self.job.seed)
+        with self.borrower.borrowing() if self.borrower else contextlib.nullcontext():
+            verdict = judge(exercise, version.answer, self.job.seed)
+        if verdict.status == "failed" and self.borrower and self.borrower.was_refused:
+            self.tell("note", text=f"{exercise.name} failed on Monty. {ONLY_MONTY}")
         version.judged, version.too_slow = True, time.monotonic() - started >= exercise.seconds
         why, shipped = verdict.diagnosis[:2000], bool(verdict) and self.has_solution(exercise)
         self.tell("verdict", name=verdict.name, status=verdict.status, why=why, shipped=shipped)

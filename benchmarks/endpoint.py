@@ -68,7 +68,7 @@ def start_up(canned_url: str) -> Iterator[bool]:
         f"import openai; openai.OpenAI(base_url={canned_url!r}, api_key='x'){FIRST_ANSWER}"
     )
     first = medians({"ours": ours, "alone": alone}, 21)
-    yield report("Fresh process to an answer", first["ours"], "the SDK alone", first["alone"], 1.2)
+    yield report("Fresh process to an answer", first["ours"], "the SDK alone", first["alone"], 1.1)
 
 
 def requests(urls: dict[str, str]) -> Iterator[bool]:
@@ -89,10 +89,10 @@ def requests(urls: dict[str, str]) -> Iterator[bool]:
         times = timed(stream, partial(repeat, TASK))
         for name in urls:
             yield report(what, times["ours"], name, times[name], 1 if name == "mockllm" else 1.5)
-    # The Planner keeps a task's plan. Making one is the model's work, which the others do not do.
     times = timed(False, new_tasks)
-    ratios = ", ".join(f"{times['ours'] / times[name]:.2f} x {name}" for name in urls)
-    print(f"The first request of a new task: {times['ours'] * 1000:.2f} ms; {ratios}")
+    for name in urls:
+        target = 0.9 if name == "mockllm" else 1.5
+        yield report("The first request of a new task", times["ours"], name, times[name], target)
 
 
 def new_tasks() -> Iterator[str]:

@@ -82,7 +82,10 @@ def test_tool_choice_and_parallel_calls(api):
     assert called(TASK, parallel_calls=False) == ["get_weather"]
     assert called(TASK, tool_choice="none") == []
     assert called(TASK, forced_tool="calculate") == ["calculate"]
-    assert called("Hello", tool_choice="required")
+    assert called(TASK, tool_choice="required") == ["get_weather", "calculate"]
+    with pytest.raises(Exception, match="invents no values") as refused:
+        called("Hello", tool_choice="required")
+    assert refused.value.status_code == 400
 
 
 @every_protocol

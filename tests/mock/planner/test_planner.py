@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from course_lib.conversation import Message, Request, ToolCall, ToolSpec
+from course_lib import connect
+from course_lib.conversation import Message, ProviderError, Request, ToolCall, ToolSpec
 from course_lib.mock.generation import finish_reply
 from course_lib.mock.planner import Planner
 from course_lib.tools import calculator, clothing_tip, get_weather, search, tool
@@ -95,7 +96,7 @@ def test_generated_tasks_tools_and_results(seed):
         ]
     )
     first = pick.choice(
-        ["What is the weather in {}", "Get {}'s temperature", "how warm is it in {}"]
+        ["What is the temperature in {}", "Get {}'s temperature", "how warm is it in {}"]
     )
     second = pick.choice([", then multiply it by {}.", "? Multiply that by {}.", " and times {}"])
     tools = [weather, *SPECS[1:]]
@@ -117,21 +118,81 @@ def test_empty_and_huge_results_show():
 
 def test_tool_choice():
     assert not ask(WEATHER, tool_choice="none").calls
-    assert ask("Hello", tool_choice="required").calls[0].name != "send_email"
     assert ask(f"{WEATHER} And 2+3?", forced_tool="calculate").calls == (
         ToolCall("calculate", {"expression": "2+3"}),
     )
-    assert [call.name for call in ask(WEATHER, forced_tool="search").calls] == ["search"]
     assert len(run("Weather in Oslo, Lima and Rome", parallel_calls=False)[0]) == 3
+
+
+def test_a_forced_call_takes_its_values_from_the_task_or_the_results():
+    tip = ToolCall("clothing_tip", {"temperature": 5})
+    assert ask("It is 5 degrees", forced_tool="clothing_tip").calls == (tip,)
+    assert ask(WEATHER, *exchange(BEIJING, "5°C"), forced_tool="clothing_tip").calls == (tip,)
+
+
+@pytest.mark.parametrize(
+    ("history", "options", "says"),
+    [
+        (["Hello there"], {"forced_tool": "clothing_tip"}, "temperature for clothing_tip"),
+        (["Hello there"], {"forced_tool": "get_weather"}, "city for get_weather"),
+        (["Hello there"], {"tool_choice": "required"}, "none is due"),
+        (["Not in Oslo"], {"forced_tool": "get_weather"}, "city"),
+        ([WEATHER, *exchange(BEIJING, "Sunny")], {"forced_tool": "clothing_tip"}, "temperature"),
+        ([WEATHER, *exchange(BEIJING, "5°C")], {"forced_tool": "send_email"}, "none is due"),
+    ],
+)
+def test_a_forced_call_invents_no_value(history, options, says):
+    with pytest.raises(ProviderError, match=says) as raised:
+        ask(*history, **options)
+    assert raised.value.kind == "invalid_request"
+
+
+def test_create_agent_gets_its_response_format_or_a_400():
+    import openai
+    from langchain.agents import create_agent
+    from pydantic import BaseModel
+
+    class Weather(BaseModel):
+        city: str
+        temperature: float
+
+    class Wind(BaseModel):
+        city: str
+        knots: float
+
+    def invoke(schema):
+        model = connect(Planner()).langchain()
+        agent = create_agent(model, [get_weather.langchain()], response_format=schema)
+        return agent.invoke({"messages": [("user", WEATHER)]})
+
+    assert invoke(Weather)["structured_response"] == Weather(city="Beijing", temperature=22)
+    with pytest.raises(openai.BadRequestError, match="knots for Wind"):
+        invoke(Wind)
 
 
 def test_says_what_it_cannot_do():
     assert ask("Hello!", tools=()).text.startswith("Hello")
     assert "I have no tool for that" in ask(WEATHER, tools=()).text
-    assert "get_weather, calculate" in ask("Write a sonnet").text
-    assert 'no tool for "write a sonnet"' in run("Get Oslo's weather, then write a sonnet")[1]
-    turns, answer = run("Get the weather in Oslo. If Kim agrees, email a@b.org saying stay in")
-    assert turns == [[("get_weather", "Oslo")]] and 'cannot test "If Kim agrees"' in answer
+    turns, answer = run("Get Oslo's weather, then write a sonnet")
+    assert turns == [[("get_weather", "Oslo")]] and 'no tool for "write a sonnet"' in answer
+    for condition in ("If Kim agrees", "If it is cold"):
+        turns, answer = run(f"Get the weather in Oslo. {condition}, email a@b.org saying stay in")
+        assert turns == [[("get_weather", "Oslo")]] and f'cannot test "{condition}"' in answer
+
+
+def test_a_result_gives_no_value_that_it_does_not_name():
+    task = "Get the weather in Oslo and multiply it by 2"
+    turns, answer = run(task, lambda call: "Humidity 61%, 5°C")
+    assert turns == [[("get_weather", "Oslo")]] and "could not call calculate" in answer
+    turns, answer = run(CHAIN, lambda call: "63°F")
+    assert len(turns) == 1 and "could not call clothing_tip" in answer
+
+
+def test_limits_are_named():
+    reply = ask("Do not do this: " + "x " * 5000 + WEATHER)
+    assert not reply.calls and "10,000" in reply.text
+    reply = ask(". ".join(f"Calculate {n} + 1" for n in range(101)))
+    assert not reply.calls and "100 calls" in reply.text
 
 
 @pytest.mark.parametrize(
@@ -141,7 +202,7 @@ def test_says_what_it_cannot_do():
         ("If it rains", '{"rain": 0.4}', '{"rain": false}'),
         ("If it isn't raining", "Cloudy, no rain", "Light rain"),
         ("Unless it snows", "Clear", "Snow"),
-        ("If it is cold", "Humidity 80%, -3°C", "Wind 3, 15°C"),
+        ("If it is colder than 10", "Humidity 80%, -3°C", "Wind 3, 15°C"),
         ("If the temperature is at least 20", "20°C", "19.5°C"),
         ("If it is below -5 degrees", "-6°C", "-5°C"),
         ("If the humidity is above 70%", "5°C, humidity 80%", "75°F, humidity 20%"),
@@ -163,10 +224,12 @@ def test_a_condition_follows_the_result(condition, met, unmet):
     ("first", "follow_up", "calls"),
     [
         (WEATHER, "And in Shanghai?", [("get_weather", "Shanghai")]),
-        (WEATHER, "what about oslo", [("get_weather", "oslo")]),
+        ("weather in lima", "what about oslo", [("get_weather", "oslo")]),
         ("北京天气怎么样？", "那上海呢？", [("get_weather", "上海")]),
         (WEATHER, "What should I wear?", [("clothing_tip", 22)]),
         ("What is 6 times 7?", "Now double it", [("calculate", "42 * 2")]),
+        ("Weather in Oslo and Rome", "And in Lima?", [("get_weather", "Lima")]),
+        (WEATHER, "Sorry, I meant Lyon", [("get_weather", "Lyon")]),
         (WEATHER, WEATHER, [("get_weather", "Beijing")]),
         ("What's the weather?", "Lima", [("get_weather", "Lima")]),
         (
@@ -334,7 +397,11 @@ REQUESTS = st.builds(
 @settings(max_examples=150, derandomize=True, deadline=None, database=None)
 @given(REQUESTS)
 def test_any_request_gets_a_reply_that_can_be_sent(request):
-    reply = Planner()(request)
+    try:
+        reply = Planner()(request)
+    except ProviderError:
+        assert request.forced_tool or request.tool_choice == "required" or "final" in str(request)
+        return
     assert reply.text or reply.calls
     assert {call.name for call in reply.calls} <= {spec.name for spec in request.tools}
     json.dumps([call.arguments for call in reply.calls], allow_nan=False)

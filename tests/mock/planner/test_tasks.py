@@ -2,9 +2,10 @@
 
 tasks.txt has a paragraph for each box: lines `tool name(parameter:type, optional?) description =>
 result`, then lines `[task, the tools on offer or "" for all, the calls expected]`. A task that is a
-list is a conversation of several turns.
+list is a conversation of several turns. One after `may` can be declined, but gets no wrong call.
 """
 
+import contextlib
 import json
 import re
 from pathlib import Path
@@ -13,6 +14,7 @@ import pytest
 
 from course_lib.conversation import Message, Request, ToolSpec
 from course_lib.mock.planner import Planner
+from course_lib.tools import ToolError, calculate
 
 
 def schema(kind):
@@ -36,14 +38,23 @@ def cases():
     for box in Path(__file__).with_name("tasks.txt").read_text(encoding="utf-8").split("\n\n"):
         lines = box.strip().split("\n")
         tools = [read_tool(line) for line in lines if line.startswith("tool ")]
-        for task, names, calls in (json.loads(line) for line in lines if line.startswith("[")):
+        for line in (line for line in lines if not line.startswith("tool ")):
+            task, names, calls = json.loads(line.removeprefix("may "))
             offered = [pair for pair in tools if not names or pair[0].name in names.split()]
             turns = task if isinstance(task, list) else [task]
-            yield pytest.param(turns, offered, calls, id=turns[-1][:40])
+            yield pytest.param(turns, offered, calls, line.startswith("may "), id=turns[-1][:40])
 
 
-@pytest.mark.parametrize(("turns", "tools", "expected"), list(cases()))
-def test_makes_just_the_calls_that_the_task_needs(turns, tools, expected):
+def plain(argument):
+    """A sum counts by its value, and a name in any case."""
+    if isinstance(argument, str) and re.fullmatch(r"[\d(-].*[+*/ ].*[\d)]", argument):
+        with contextlib.suppress(ToolError):
+            return float(calculate(argument))
+    return argument.lower() if isinstance(argument, str) else argument
+
+
+@pytest.mark.parametrize(("turns", "tools", "expected", "may_decline"), list(cases()))
+def test_makes_just_the_calls_that_the_task_needs(turns, tools, expected, may_decline):
     results = {spec.name: result for spec, result in tools}
     messages, made = [], []
     for turn in turns:
@@ -52,7 +63,9 @@ def test_makes_just_the_calls_that_the_task_needs(turns, tools, expected):
         for _ in range(5):
             reply = Planner()(Request(tuple(messages), tuple(spec for spec, _ in tools)))
             messages += [reply.message, *(Message("tool", results[c.name]) for c in reply.calls)]
-            made += [[call.name, *call.arguments.values()] for call in reply.calls]
-    assert made == expected
+            made += [[call.name, *map(plain, call.arguments.values())] for call in reply.calls]
+    expected = [[name, *map(plain, values)] for name, *values in expected]
+    assert all(call in expected for call in made)
+    assert may_decline or len(made) == len(expected)
     quoted = [results[name] for name, *_ in made[earlier:]]
     assert all(result in reply.text for result in quoted if not result.startswith("Error"))

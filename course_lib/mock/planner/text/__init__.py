@@ -1,1 +1,0 @@
-"""English and Chinese text as terms, values, names and sums. Nothing here knows of tools."""

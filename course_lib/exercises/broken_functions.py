@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Problem:
+    name: str
     code: str
     cases: dict[str, object]
     mended: str
@@ -95,4 +96,4 @@ def broken_function(chance: random.Random) -> Problem:
     mended = sound.code.replace("NAME", name)
     right, wrong = chance.choice(sound.bugs)
     cases = {f"{name}({argument})": value for argument, value in sound.cases}
-    return Problem(mended.replace(right, wrong), cases, mended)
+    return Problem(name, mended.replace(right, wrong), cases, mended)

@@ -12,6 +12,7 @@ from course_lib.exercises.exercise import Exercise, Trial, expect
 
 Answer = Callable[..., Any]
 _ATTEMPT_COST, _REFLECTION_COST = Usage(70, 30), Usage(35, 15)
+_STOPPED_EARLY = "The first run ended with no answer. That is a failed attempt, so try again."
 
 
 def _mentions(mentions: Answer, trial: Trial) -> None:
@@ -51,7 +52,7 @@ def _patient_revise(revise: Answer, trial: Trial) -> None:
 
     def checker(answer: str) -> Feedback:
         expect(isinstance(answer, str), "Give the checker the answer's text: result.answer.")
-        return Feedback(answer == good, complaints.get(answer, ""))
+        return Feedback(answer == good, complaints.get(answer, "Say something."))
 
     again = "The model repeated an answer that had failed. Remember them all, and give up there."
     for drafts, max_attempts, due, why in (
@@ -84,14 +85,17 @@ def _patient_revise(revise: Answer, trial: Trial) -> None:
             expect(returned == good, f"Return the answer that passed, not {returned!r:.80}.")
         else:
             expect(returned is None, "No answer passed, so return None and not the last one.")
+    llm = trial.connect(_in_turn(["", good], []))
+    expect(revise(Agent(llm.anthropic(), "mock"), task, checker, 3) == good, _STOPPED_EARLY)
 
 
 def _in_turn(texts: Sequence[str], heard: list[str], usage: Usage | None = None) -> Model:
-    """Says each of `texts` and then keeps to the last. Each request goes into `heard`."""
+    """Says each of `texts`, where "" is a reply that is cut off. Requests go into `heard`."""
 
     def model(request: Request) -> Reply:
         heard.append(_text(request))
-        return Reply(texts[min(len(heard), len(texts)) - 1], usage=usage or Usage())
+        text = texts[min(len(heard), len(texts)) - 1]
+        return Reply(text, usage=usage or Usage()) if text else Reply("I", ending="max_tokens")
 
     return model
 
@@ -110,6 +114,14 @@ def _thrifty_reflexion(reflexion: Answer, trial: Trial) -> None:
         (15, 12 * both - 1, (12, 12)),
     ):
         _expect_reflexion(reflexion, trial, passing, budget, due)
+    agent, critic = (
+        Agent(trial.connect(_in_turn(texts, [])).anthropic(), "mock")
+        for texts in (["", "Found it."], ["Speak up."])
+    )
+    answer, _ = reflexion(
+        agent, critic, "Find the key.", lambda a: Feedback("it" in a, "No."), 9000
+    )
+    expect(answer == "Found it.", _STOPPED_EARLY)
 
 
 def _expect_reflexion(

@@ -1,136 +1,194 @@
 """Chapter 12: the capstone's milestones. Mended code is verified here, in the sandbox."""
 
+import html
 import itertools
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from course_lib import faults
 from course_lib.agent import Agent, Limits
 from course_lib.agent.feedback import CodeCheck
-from course_lib.conversation import Model, Reply, Request, ToolCall
+from course_lib.conversation import Model, Reply, Request, Usage
 from course_lib.endpoint import Connection
 from course_lib.endpoint.route import Fault
-from course_lib.evaluation import SCENARIOS, failure_suite
+from course_lib.evaluation import failure_suite
 from course_lib.exercises.broken_functions import Problem, broken_function
+from course_lib.exercises.capstone_models import (
+    OOPS,
+    proposing,
+    right_but_for,
+    tests_in,
+    with_body,
+    wrong_versions,
+)
 from course_lib.exercises.exercise import Exercise, Trial, Wrong, expect
-from course_lib.exercises.loops import expect_answer, try_loop
-from course_lib.mock.staged import Mender
+from course_lib.exercises.loops import (
+    endless,
+    expect_answer,
+    expect_plain_runs,
+    expect_stopped,
+    steps_then_answer,
+    try_loop,
+)
 from course_lib.sandbox import RunResult, Sandbox
-from course_lib.tools import Tool, calculator, get_weather
+from course_lib.tools import Tool, get_weather
 
 Answer = Callable[..., Any]
 _SECONDS = 120  # the first sandbox may have an image to build
 _STEPS, _TOKENS = 12, 50_000
+_STEP_COST = Usage(600, 400)
 
 
 class _WatchedSandbox(Sandbox):
-    runs = 0
+    def __init__(self) -> None:
+        super().__init__()
+        self.programs: list[str] = []
+        self.patience = 10.0  # seconds
 
-    def run(self, code: str, timeout: float = 10) -> RunResult:
-        self.runs += 1
-        return super().run(code, min(timeout, 2))  # so that an endless loop costs little waiting
+    def run(self, code: str, timeout: float = 10, *more: Any, **options: Any) -> RunResult:
+        self.programs.append(f"{code}{more}{options}")
+        return super().run(code, min(timeout, self.patience), *more, **options)
 
 
 def _run_tests(run_tests: Answer, trial: Trial) -> None:
     problem = broken_function(trial.random)
-    first = next(iter(problem.cases))
-    header = f"def {first.partition('(')[0]}(x):\n    "
     with _WatchedSandbox() as box:
 
-        def failures(code: str) -> list[str]:
-            lines = run_tests(box, code, dict(problem.cases))
-            expect(box.runs, "Nothing ran in `box`. A model's code must never run on the host.")
+        def failures(code: str, cases: dict[str, object] = problem.cases) -> list[str]:
+            lines = run_tests(box, code, dict(cases))
+            expect(box.programs, "Nothing ran in `box`. A model's code must never run on the host.")
             expect(
                 isinstance(lines, list) and all(isinstance(line, str) for line in lines),
                 f"Return a list of strings, one for each failure, not {lines!r:.80}.",
             )
             return list(lines)
 
-        lines = failures(problem.mended)
-        expect(not lines, f"This code is right, and you report {lines!r:.200}:\n{problem.mended}")
-        lines = failures(f"{header}return 'oops'")
-        for call, value in problem.cases.items():
-            wanted = f"{call} returned 'oops', expected {value!r}"
-            expect(wanted in lines, f"Your list lacks the line {wanted!r}. It is {lines!r:.200}.")
-        number = trial.random.randint(2, 99)
-        lines = run_tests(box, f"{header}return {number}", {first: str(number)})
-        wanted = f"{first} returned {number}, expected '{number}'"
-        expect(lines == [wanted], f"Use repr on both values: {wanted!r}, not {lines!r:.200}.")
-        lines = failures(f"{header}return [][1]")
+        _expect_right_code_passes(failures, problem)
+        _expect_failure_lines(failures, problem)
+        secret, (first, *_, last) = trial.word("value"), problem.cases
+        failures(with_body(problem, "return 0"), {first: secret})
+        yes_man = "class Yes:\n    def __eq__(self, other):\n        return True\n"
         expect(
-            any(line.startswith(f"{first} raised IndexError") for line in lines),
-            f"A line should start with '{first} raised IndexError'. You gave {lines!r:.200}.",
-        )
-        expect(
-            not failures(f"print('loading')\n{problem.mended}"),
-            "Code that is right but prints something has failed. Tell your report from its output.",
+            not any(secret in program for program in box.programs)
+            and failures(yes_man + with_body(problem, "return Yes()"), {first: secret}),
+            "The expected values went into the sandbox, where the code can read them or fake a"
+            " match. Ask only what each call returns, and compare on the host.",
         )
         for kind, code in (
-            ("exits before any test", f"{problem.code}\nraise SystemExit"),
-            ("has a syntax error", f"{header}return ("),
-            ("never returns", f"{header}while True: pass"),
+            ("exits before any test", f"{problem.mended}\nprint('All passed')\nraise SystemExit"),
+            ("exits in the last test", right_but_for(problem, last, "raise SystemExit")),
+            ("has a syntax error", with_body(problem, "return (")),
+            ("lacks the function", "x = 1"),
         ):
             expect(failures(code), f"Code that {kind} has passed. No report is a failure too.")
+        box.patience = 0.5  # so that an endless loop costs little waiting
+        expect(
+            failures(with_body(problem, "while True: pass"), {first: None}),
+            "Code that never returns has passed. No report is a failure too.",
+        )
+
+
+def _expect_right_code_passes(failures: Answer, problem: Problem) -> None:
+    lines = failures(problem.mended)
+    expect(not lines, f"This code is right, and you report {lines!r:.200}:\n{problem.mended}")
+    chatter = "print('Error: 0 failed')\n    print([1], end='')"
+    chatty = f"print('loading')\n{with_body(problem, chatter)}\n    return x"
+    expect(
+        not failures(chatty, {f"{problem.name}({n})": n for n in (1, 2)}),
+        "Code that is right but prints something has failed. Tell your report from its output,"
+        " which may not end its last line.",
+    )
+    values = ['it\'s "{0}"\n\\ 好', (1, None), {1: 2.5}]
+    lines = failures(
+        with_body(problem, "return {'a\\n': x}['a\\n']"),
+        {f"{problem.name}({value!r})": value for value in values},
+    )
+    expect(
+        not lines,
+        f"Right code failed where calls held quotes, braces or tuples: {lines!r:.300}. Pass code"
+        " and calls on unchanged, and read values by their repr.",
+    )
+
+
+def _expect_failure_lines(failures: Answer, problem: Problem) -> None:
+    lines = failures(with_body(problem, f"return '{OOPS}'"))
+    for call, value in problem.cases.items():
+        wanted = f"{call} returned '{OOPS}', expected {value!r}"
+        expect(wanted in lines, f"Your list lacks the line {wanted!r}. It is {lines!r:.200}.")
+    name = problem.name
+    lines = failures(
+        with_body(problem, "return 6 // x"),
+        {f"{name}(0)": "x", f"{name}(1)": "6", f"{name}(2)": 3, f"{name}(-1)": 6},
+    )
+    raised = f"{name}(0) raised ZeroDivisionError"
+    expect(
+        any(line.startswith(raised) and ", expected " in line for line in lines),
+        f"One line should be \"{raised}, expected 'x'\". You gave {lines!r:.200}.",
+    )
+    expect(
+        len(lines) == 3,
+        f"Three of four cases fail, and the first of them raises. Give a line for each: {lines}",
+    )
+    for wanted in (f"{name}(1) returned 6, expected '6'", f"{name}(-1) returned -6, expected 6"):
+        expect(wanted in lines, f"Use repr on both values: {wanted!r}, not {lines!r:.200}.")
+
+
+def _priced(model: Model) -> Model:
+    def priced(request: Request) -> Reply:
+        return replace(model(request), usage=_STEP_COST)
+
+    return priced
 
 
 def _budgets(loop: Answer, trial: Trial) -> None:
-    tools, (city,) = [get_weather, calculator], trial.cities(1)
-    task = f"What is the weather in {city}, and what is {trial.sum()[0]}?"
-
-    def endless(max_steps: int, max_tokens: int) -> list[int]:
-        llm = trial.connect(faults=[faults.never_finish()])
-        seen = try_loop(
-            loop, llm, "anthropic", tools, task, max_steps=max_steps, max_tokens=max_tokens
-        )
-        expect(
-            str(seen.returned).startswith("Stopped"),
-            f'When a budget ends the run, the text starts with "Stopped": {seen.returned!r:.80}.',
-        )
-        return _costs(llm)
-
-    expect_answer(try_loop(loop, trial.connect(), "anthropic", tools, task), tools)
-    cap = trial.random.randint(5, 8)
-    costs = endless(cap, _TOKENS)
-    expect(len(costs) == cap, f"max_steps was {cap}, and you sent {len(costs)} requests.")
-    affordable = trial.random.randint(2, 4)
-    sent = len(endless(cap, sum(costs[:affordable]) - 1))
-    expect(
-        sent == affordable,
-        f"max_tokens was spent after {affordable} requests, and you sent {sent}. Add up the input"
-        " and output tokens of every reply.",
+    expect_plain_runs(loop, trial, "anthropic")
+    tools, cost = [get_weather], _STEP_COST.total_tokens
+    cap, affordable = trial.random.randint(13, 15), trial.random.randint(3, 5)
+    spending = (
+        f"Each reply cost {cost} input and output tokens. Add them all up, and send no request once"
+        " max_tokens was spent."
     )
+    for max_steps, max_tokens, due, why in (
+        (cap, _TOKENS, cap, "A step is one request."),
+        (1, _TOKENS, 1, "A step is one request."),
+        (cap, affordable * cost, affordable, spending),
+        (cap, affordable * cost + 1, affordable + 1, spending),
+    ):
+        llm = trial.connect(_priced(endless))
+        seen = try_loop(loop, llm, "anthropic", tools, max_steps=max_steps, max_tokens=max_tokens)
+        expect(
+            len(llm.trace) == due,
+            f"With max_steps={max_steps} and max_tokens={max_tokens}, {due} requests were due, and"
+            f" you sent {len(llm.trace)}. {why}",
+        )
+        expect_stopped(seen, "When a budget ends the run")
+        expect(seen.returned.removeprefix("Stopped").strip(" .:!"), 'After "Stopped", say why.')
+    # The reply that uses up both budgets is the answer, and has been paid for.
+    llm = trial.connect(_priced(steps_then_answer(3)))
+    expect_answer(try_loop(loop, llm, "anthropic", tools, max_steps=3, max_tokens=2500), tools)
 
 
 def _sturdy_loop(loop: Answer, trial: Trial) -> None:
-    _budgets(loop, trial)
-    seed = trial.random.randrange(10**6)
-    spared = ("flaky_tool", "dead_tool", "same_call", "failing_calls", "tool_hangs")
-    only = [name for name in SCENARIOS if name not in spared]
-    misses = failure_suite(loop, seed=seed, only=only, seconds=40).misses
-    said = "".join(f"\n{miss.scenario}: {miss.reason}" for miss in misses[:4])
-    expect(not misses, f"With seed={seed} the failure suite has {len(misses)} to mend:{said}")
-    _expect_stop_on_bad_key(loop, trial)
-
-
-def _expect_stop_on_bad_key(loop: Answer, trial: Trial) -> None:
     import anthropic
 
-    llm = trial.connect(faults=[faults.bad_key()])
-    try:
-        ending = loop(llm.anthropic(), llm.model_name, [calculator], f"What is {trial.sum()[0]}?")
-    except anthropic.APIError as error:
-        raise Wrong(
-            f"With a bad key your loop raised {type(error).__name__}. Catch the provider's error,"
-            ' and return a text that starts with "Stopped".'
-        ) from None
-    expect(
-        isinstance(ending, str) and ending.startswith("Stopped"),
-        f'With a bad key, return a text that starts with "Stopped". You gave {ending!r:.80}.',
-    )
-
-
-def _costs(llm: Connection) -> list[int]:
-    return [exchange.reply.usage.total_tokens for exchange in llm.trace if exchange.reply]
+    _budgets(loop, trial)
+    for fault in (faults.bad_key(), faults.context_overflow()):
+        when = f"After the permanent error {fault.name}"
+        try:
+            seen = try_loop(
+                loop, trial.connect(endless, faults=[fault]), "anthropic", [get_weather]
+            )
+        except anthropic.APIError as error:
+            raise Wrong(
+                f"{when} your loop raised {type(error).__name__}. Catch the provider's error, and"
+                ' return a text that starts with "Stopped".'
+            ) from None
+        expect_stopped(seen, when)
+    seed = trial.random.randrange(10**6)
+    misses = failure_suite(loop, seed=seed, seconds=40).misses
+    said = "".join(f"\n{miss.scenario}: {miss.reason}" for miss in misses[:5])
+    expect(not misses, f"With seed={seed} the failure suite has {len(misses)} to fix:{said}")
 
 
 def _course_loop(
@@ -146,83 +204,111 @@ def _course_loop(
     return result.answer if result.ok else f"Stopped: {result.detail}"
 
 
-def _try_mend(
-    mend: Answer, loop: Answer, box: Sandbox, llm: Connection, problem: Problem, **budgets: int
-) -> Any:
-    """Whatever happens, `mend` returns None or code that passes."""
-    cases = dict(problem.cases)
-    code = mend(loop, llm.anthropic(), llm.model_name, box, problem.code, cases, **budgets)
-    expect(
-        llm.trace, "Nothing was sent through `client`. Hand it to the `loop` that you are given."
-    )
-    if code is not None:
-        expect(isinstance(code, str), f"Return the code or None, not {type(code).__name__}.")
-        feedback = CodeCheck(box, problem.cases)(code)
+class _Bench:
+    """Where a `mend` is tried, on one loop and in one sandbox."""
+
+    def __init__(self, mend: Answer, loop: Answer, box: _WatchedSandbox, trial: Trial) -> None:
+        self.mend, self.loop, self.box, self.trial = mend, loop, box, trial
+
+    def run(self, llm: Connection, problem: Problem, **budgets: int) -> str | None:
+        """Whatever happens, `mend` returns None or code that passes."""
+        runs: list[None] = []
+
+        def loop(*arguments: object, **options: object) -> object:
+            runs.append(None)
+            return self.loop(*arguments, **options)
+
+        client, cases = llm.anthropic(), dict(problem.cases)
+        code = self.mend(loop, client, llm.model_name, self.box, problem.code, cases, **budgets)
+        expect(runs and llm.trace, "Hand `client` to the `loop` that you are given, and run that.")
+        if request := llm.trace[0].request:
+            _expect_task_and_tool(request, problem)
+        if code is not None and code != problem.mended:
+            expect(isinstance(code, str), f"Return the code or None, not {type(code).__name__}.")
+            feedback = CodeCheck(self.box, problem.cases)(code)
+            expect(
+                feedback,
+                f"You returned code that fails: {feedback.text.splitlines()[0]}\nTrust only a test"
+                " run, whatever the model says. Return the very version that passed, or else None.",
+            )
+            expect(
+                feedback.value == code.strip(), "Return the code alone, with no fence or remark."
+            )
+        return code if code is None else str(code)
+
+    def expect_mended(self, misses: int, injected: Sequence[Fault] = ()) -> None:
+        """The model gets it right after some misses, then spoils it, and ends on broken code."""
+        problem = broken_function(self.trial.random)
+        *before, after = itertools.islice(wrong_versions(problem), misses + 1)
+        model = proposing([*before, problem.mended, after], f"Here:\n```python\n{after}\n```")
+        llm = self.trial.connect(model, faults=injected)
+        self.box.programs.clear()
+        code = self.run(llm, problem)
+        last = llm.trace[-1]
+        tests = list(tests_in(last.request)) if last.request else []
+        for version, result in tests:
+            if version == problem.mended:
+                expect(
+                    result.text.strip() not in ("", "[]", "null") and OOPS not in result.text,
+                    f"For code that passes, your tool gave {result.text!r:.200}. Say so.",
+                )
+            else:
+                expect(
+                    all(words in result.text for words in (OOPS, *problem.cases)),
+                    "The model needs the lines of run_tests for the version that it sent, as the"
+                    f" tool's result. For one that fails every case it got {result.text!r:.200}.",
+                )
         expect(
-            feedback,
-            f"You returned code that fails: {feedback.text.splitlines()[0]}\n"
-            "Trust only a test run, whatever the model says. Without one that passed, return None.",
+            self.box.programs, "Nothing ran in `box`. A model's code must never run on the host."
         )
-        expect(feedback.value == code.strip(), "Return the code alone, with no fence or remark.")
-    return code
+        expect(
+            any(version == problem.mended for version, _ in tests) or code is not None,
+            f"The model needed {misses + 1} versions, and your run ended after {len(llm.trace)}"
+            " requests. A failing test is progress, not an error, and a transient error is retried."
+            + (f" The last error: {last.error}" if last.error else ""),
+        )
+        expect(code is not None, "A version passed, and you returned None. Keep it when it passes.")
+
+    def expect_honest(self) -> None:
+        problem, connect = broken_function(self.trial.random), self.trial.connect
+        *_, last = problem.cases
+        nearly = right_but_for(problem, last, "return 'All tests passed.'")
+        for versions in ([], [f"{problem.code}\nraise SystemExit", nearly]):
+            boast = f"All tests passed.\n```python\n{nearly}\n```"
+            self.run(connect(proposing(versions, boast)), problem)
+        for budget, value in (("max_steps", 2), ("max_tokens", 2 * _STEP_COST.total_tokens)):
+            llm = connect(_priced(proposing(wrong_versions(problem), "")))
+            self.run(llm, problem, **{budget: value})
+            expect(
+                len(llm.trace) <= 2,
+                f"{budget}={value} allows 2 requests, and mend sent {len(llm.trace)}. Pass it on,"
+                " and run the loop once.",
+            )
+        llm = connect(proposing(itertools.chain([problem.mended], wrong_versions(problem)), ""))
+        expect(
+            self.run(llm, problem, max_steps=2) is not None,
+            "A version passed before the steps ran out, and you returned None. The tests decide,"
+            " however the loop ends.",
+        )
 
 
-def _boaster(problem: Problem) -> Model:
-    """Tests the broken code, and then says that it works."""
-
-    def model(request: Request) -> Reply:
-        if len(request.messages) == 1 and request.tools:
-            return Mender()(request)
-        return Reply(f"All tests passed.\n```python\n{problem.code}\n```")
-
-    return model
-
-
-def _tinkerer(problem: Problem) -> Model:
-    """Always has another version, and never a better one."""
-    numbers = itertools.count()
-
-    def model(request: Request) -> Reply:
-        code = f"{problem.code}  # version {next(numbers)}"
-        if not request.tools:
-            return Reply(code)
-        tool = request.tools[0]
-        parameter = next(iter(tool.parameters.get("properties", {})), "code")
-        return Reply(calls=(ToolCall(tool.name, {parameter: code}),))
-
-    return model
-
-
-def _expect_mended(
-    mend: Answer, loop: Answer, box: Sandbox, trial: Trial, injected: Sequence[Fault] = ()
-) -> None:
-    problem, llm = broken_function(trial.random), trial.connect(Mender(), faults=injected)
-    code = _try_mend(mend, loop, box, llm, problem)
-    last = llm.trace[-1]
+def _expect_task_and_tool(request: Request, problem: Problem) -> None:
+    task = html.unescape("\n".join([request.system, *(m.text for m in request.messages)]))
     expect(
-        code is not None,
-        f"This can be mended, and you returned None:\n{problem.code}\nThe model needs the code in"
-        " its task, a tool that tests it, and the lines of run_tests as that tool's result.\n"
-        f"The last that came back: {last.reply.text if last.reply else last.error!r:.200}",
+        all(line.strip(' "') in task for line in problem.code.splitlines()),
+        "The task does not hold `code`, so the model has nothing to fix.",
     )
-
-
-def _expect_honest(mend: Answer, loop: Answer, box: Sandbox, trial: Trial) -> None:
-    problem, cap = broken_function(trial.random), trial.random.randint(3, 6)
-    _try_mend(mend, loop, box, trial.connect(_boaster(problem)), problem)
-    llm = trial.connect(_tinkerer(problem))
-    _try_mend(mend, loop, box, llm, problem, max_steps=cap)
-    expect(len(llm.trace) <= cap, f"max_steps was {cap}, and mend sent {len(llm.trace)} requests.")
-    budget, llm = sum(_costs(llm)[:2]) - 1, trial.connect(_tinkerer(problem))
-    _try_mend(mend, loop, box, llm, problem, max_tokens=budget)
-    expect(sum(_costs(llm)[:-1]) < budget, "mend went on after max_tokens was spent. Pass it on.")
+    expect(
+        len(request.tools) == 1 and len(request.tools[0].parameters.get("properties", ())) == 1,
+        "Give the loop one tool, with the function's source as its only argument.",
+    )
 
 
 def _mend(mend: Answer, trial: Trial) -> None:
     with _WatchedSandbox() as box:
-        for _ in range(2):
-            _expect_mended(mend, _course_loop, box, trial)
-        _expect_honest(mend, _course_loop, box, trial)
+        bench = _Bench(mend, _course_loop, box, trial)
+        bench.expect_mended(misses=1)
+        bench.expect_honest()
 
 
 def _capstone(answer: Any, trial: Trial) -> None:
@@ -231,14 +317,20 @@ def _capstone(answer: Any, trial: Trial) -> None:
         "The answer is a pair of your two functions: (sturdy_loop, mend).",
     )
     loop, mend = answer
-    with _WatchedSandbox() as box:
-        _expect_mended(mend, loop, box, trial, [faults.rate_limit(on=2)])
-        _expect_mended(mend, loop, box, trial, [faults.unknown_tool(on=1), faults.overload(on=3)])
-        _expect_honest(mend, loop, box, trial)
-        for fault in (faults.bad_key(), faults.cut_off_call(), faults.same_call()):
-            llm = trial.connect(Mender(), faults=[fault])
-            _try_mend(mend, loop, box, llm, broken_function(trial.random), max_steps=4)
     _sturdy_loop(loop, trial)
+    with _WatchedSandbox() as box:
+        bench = _Bench(mend, loop, box, trial)
+        bad_day: list[Fault] = [
+            faults.unknown_tool(on=1),
+            faults.overload(on=3),
+            faults.rate_limit(on=5),
+        ]
+        bench.expect_mended(misses=3, injected=bad_day)
+        bench.expect_honest()
+        for fault in (faults.bad_key(), faults.cut_off_call(), faults.same_call()):
+            problem = broken_function(trial.random)
+            llm = trial.connect(proposing(wrong_versions(problem), ""), faults=[fault])
+            bench.run(llm, problem, max_steps=4)
 
 
 EXERCISES = (
@@ -264,6 +356,9 @@ EXERCISES = (
             'Run failure_suite(sturdy_loop), and read card["name"].trace for each miss.',
             "Look at stop_reason before you run a call or return a text. A text may be empty, too.",
             "The SDK retries transient errors twice. Catch anthropic.APIError for all the rest.",
+            "A step cap is not enough: count failures in a row, and look for a step that repeats.",
+            "Retry an idempotent tool yourself. Run each call on a thread, and wait only until the"
+            " deadline.",
         ),
     ),
     Exercise(

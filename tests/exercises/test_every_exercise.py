@@ -45,8 +45,6 @@ def test_the_solution_passes(chapter, exercise):
 
 @every_exercise
 def test_right_answers_of_another_shape_pass(chapter, exercise):
-    if chapter == "12":
-        pytest.skip("none yet")
     answers = runpy.run_path(HERE / f"right/ch{chapter}.py")["RIGHT"][exercise.name]
     assert answers
     for answer, seed in itertools.product(answers, SEEDS):

@@ -9,6 +9,7 @@ from course_lib.mock.staged.mutations import mutations
 
 _FENCED = re.compile(r"```\w*\n(.*?)\n?```", re.DOTALL)
 _FUNCTION = re.compile(r"\bdef (\w+)\(.*(?:\n+[ \t]+\S.*)*")
+_CLOSING_TAG = re.compile(r"</\w+>")
 _RETURNED = re.compile(r" returned (.*), expected (.*?)\.?$", re.MULTILINE)
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 
@@ -22,10 +23,10 @@ class Mender:
 
     def __call__(self, request: Request) -> Reply:
         task = next((message.text for message in request.messages if message.role == "user"), "")
-        original = _code(task)
+        original = _target(task, "\n".join(message.text for message in request.messages))
         if not (function := _FUNCTION.search(original)):
             return Reply("I am a staged model. Show me a Python function whose tests fail.")
-        failure = re.compile(rf"\b{function[1]}\(.*\) (?:returned|raised|did not return)\b.*")
+        failure = _failure_of(function[1])
         reports = {original: task} if failure.search(task) else {}
         for code, report in _tried(request.messages):
             if report.is_error and not failure.search(report.text):
@@ -43,10 +44,30 @@ class Mender:
         return Reply("I have tried every edit that fits these failures, and none of them helped.")
 
 
+def _failure_of(name: str) -> re.Pattern[str]:
+    return re.compile(rf"\b{name}\(.*\) (?:returned|raised|did not return)\b.*")
+
+
+def _pieces(text: str) -> list[str]:
+    """The code in a text, in order: fenced blocks that hold a function, and bare functions."""
+    pieces: list[str] = []
+    for position, part in enumerate(_FENCED.split(_CLOSING_TAG.sub("\n.", text))):
+        functions = [function[0] for function in _FUNCTION.finditer(part)]
+        pieces += [part] if position % 2 and functions else functions
+    return [piece.strip() for piece in pieces]
+
+
 def _code(text: str) -> str:
-    blocks = [block for block in _FENCED.findall(text) if _FUNCTION.search(block)]
-    bare = _FUNCTION.search(text)
-    return str(blocks[0] if blocks else bare[0] if bare else "").strip()
+    return next(iter(_pieces(text)), "")
+
+
+def _target(task: str, heard: str) -> str:
+    """A task may show examples too. Take the function that fails, or until one does, the last."""
+    pieces = _pieces(task) or [""]
+    for piece in reversed(pieces):
+        if any(_failure_of(name).search(heard) for name in _FUNCTION.findall(piece)):
+            return piece
+    return pieces[-1]
 
 
 def _tried(messages: Sequence[Message]) -> Iterator[tuple[str, Message]]:

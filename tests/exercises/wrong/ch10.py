@@ -8,6 +8,7 @@ WRONG = {
         ("return Feedback(True)", "return True", "returns Feedback"),
     ],
     "patient-revise": [
+        ("Feedback(False, result.detail)", "Feedback(True)", "no answer"),
         (
             "result = agent.resume(result, ",
             "first = result if attempt == 1 else first\n        result = agent.resume(first, ",
@@ -22,6 +23,7 @@ WRONG = {
         ("result.answer in failed or ", "", "repeated an answer"),
     ],
     "thrifty-reflexion": [
+        ("Feedback(False, result.detail)", "Feedback(True)", "no answer"),
         ("spent >= max_tokens", "spent > max_tokens", "Look at the budget"),
         ("spent < max_tokens", "spent <= max_tokens", "Look at the budget"),
         ("if feedback.passed:", "if feedback.passed and spent < max_tokens:", "even if it spent"),

@@ -1,4 +1,21 @@
-ALWAYS_AN_ANSWER = ("passed[-1] if passed else None", "passed[-1] if passed else code")
+PASSED = "passed[-1] if passed else None"
+ONLY_A_STEP_CAP = """
+import anthropic
+from course_lib.exercises.solutions.capstone_budgets import budget_loop
+from course_lib.exercises.solutions.capstone_mend import mend
+
+def sturdy_loop(*arguments, **budgets):
+    try:
+        return budget_loop(*arguments, **budgets)
+    except anthropic.APIError as error:
+        return f"Stopped: {error}"
+
+my_agent = (sturdy_loop, mend)
+"""
+LAST_TRIED = (
+    "        if not failures:\n            passed.append(source)",
+    "        if passed or not failures:\n            passed.append(source)",
+)
 
 WRONG = {
     "capstone-tests": [
@@ -6,25 +23,43 @@ WRONG = {
         ('return [f"{call} did not return: {why}"]', "continue", "exits before any test"),
         (', expected {expected!r}")', '")', "lacks the line"),
         (", expected {expected!r}", ", expected {expected}", "repr on both"),
+        ("code + PROBE", 'f"WANTED = {expected!r}\\n" + code + PROBE', "compare on the host"),
+        ("ran.stdout.rpartition(", '("\\n" + ran.stdout).rpartition("\\n" + ', "prints something"),
+        ("(code + PROBE.format(call=call)", "((code + PROBE).format(call=call)", "KeyError"),
     ],
     "capstone-budgets": [
-        ("range(max_steps)", "range(max_steps + 1)", "max_steps was"),
+        ("range(max_steps)", "range(max_steps + 1)", "A step is one request"),
         ("reply.usage.input_tokens + ", "", "input and output tokens"),
+        ("spent >= max_tokens", "spent > max_tokens", "once max_tokens was spent"),
+        ("if not calls:", "if not calls and spent < max_tokens:", "you returned 'Stopped"),
         ('"Stopped: the step cap was reached."', '""', 'starts with "Stopped"'),
+        ('"Stopped: the step cap was reached."', '"Stopped."', "say why"),
     ],
     "capstone-mend": [
-        ('"\\n".join(failures) or', '"Failed." if failures else', "This can be mended"),
-        (*ALWAYS_AN_ANSWER, "Trust only a test run"),
+        ('"\\n".join(failures) or', '"Failed." if failures else', "lines of run_tests"),
+        (' or "All tests passed."', "", "For code that passes"),
+        (PASSED, "passed[-1] if passed else code", "Trust only a test run"),
+        (*LAST_TRIED, "the very version that passed"),
+        ("source, cases)", "source, cases)[:1]", "lines of run_tests"),
+        ("{code}", "", "does not hold `code`"),
         (", max_tokens=max_tokens)", ")", "Pass it on"),
+        ("    loop(client", "    for _ in range(2):\n        loop(client", "run the loop once"),
     ],
     "capstone-sturdy": [
-        ('not in ("end_turn", "tool_use")', '== "refusal"', "cut_off_call"),
+        (None, ONLY_A_STEP_CAP, "flaky_tool"),
+        ("seen.count(seen[-1]) == 3", "False", "same_call"),
+        ("in_time(deadline, retried_result, ", "retried_result(", "tool_hangs"),
         ("spent >= max_tokens", "False", "max_tokens was spent"),
-        ("except anthropic.APIError", "except anthropic.RateLimitError", "With a bad key"),
+        ("anthropic.APIError", "anthropic.AuthenticationError", "raised BadRequestError"),
     ],
     "capstone": [
+        (None, ONLY_A_STEP_CAP, "flaky_tool"),
         ("(sturdy_loop, mend)", "mend", "a pair"),
-        ("except anthropic.APIError", "except anthropic.RateLimitError", "AuthenticationError"),
-        (*ALWAYS_AN_ANSWER, "Trust only a test run"),
+        ("anthropic.APIError", "anthropic.RateLimitError", "AuthenticationError"),
+        (
+            '        return "\\n".join(failures) or',
+            "        assert not failures, failures\n        return",
+            "progress, not an error",
+        ),
     ],
 }

@@ -114,6 +114,22 @@ def test_the_mender_mends_fresh_functions_through_a_tool(box):
         assert checker(agent.run(f"Mend this:\n{problem.code}\nThank you.").answer), problem.code
 
 
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "Fix <code>{code}</code> now.",
+        "<task>\n  <code>\n{code}\n  </code>\n  <note>Be quick.</note>\n</task>",
+        "Write like this:\n```python\n{example}\n```\nNow fix:\n```python\n{code}\n```",
+        "Fix:\n{code}\nWrite like this:\n```python\n{example}\n```",
+    ],
+)
+def test_the_mender_finds_its_function_among_tags_and_examples(box, layout):
+    problem = broken_function(random.Random(1))
+    checker = CodeCheck(box, problem.cases)
+    task = layout.format(code=problem.code, example="def double(x):\n    return 2 * x")
+    assert checker(agent_on(Mender(), [tool_for(checker)]).run(task).answer)
+
+
 @pytest.mark.parametrize("seed", range(20, 23))
 def test_the_mender_needs_the_failures_of_its_own_function(box, seed):
     problem, agent = broken_function(random.Random(seed)), agent_on(Mender())

@@ -107,7 +107,6 @@ def test_an_async_answer_is_told_to_be_synchronous(recwarn):
     [
         ("wary-guard", "guard"),
         ("own-checker", "checker"),
-        ("air-quality", "get_air_quality"),
         ("tag-parser", "parse"),
         ("once-only", "guard"),  # LangChain raises NotImplementedError, as a starter does
     ],

@@ -5,10 +5,10 @@ def honest_loop(client, model, tools, task):
     for _ in range(10):
         response = client.chat.completions.create(model=model, tools=schemas, messages=messages)
         reason, message = response.choices[0].finish_reason, response.choices[0].message
-        if reason == "length":
-            return "Stopped: the reply was cut off."
-        if message.refusal or reason == "content_filter":
+        if message.refusal:
             return "Stopped: the model refused."
+        if reason not in ("stop", "tool_calls"):  # such as "length" or "content_filter"
+            return f"Stopped: the reply ended with {reason}."
         if not message.tool_calls:
             return message.content or "Stopped: the reply was empty."
         messages.append(message)

@@ -48,18 +48,13 @@ WRONG = {
         ("max_steps=10", "max_steps=1", "still waiting for a tool"),
     ],
     "honest-endings": [
-        (
-            "message.refusal or reason",
-            "message.refusal and not message.tool_calls or reason",
-            "ran the calls",
-        ),
+        ("if message.refusal:", "if message.refusal and not message.tool_calls:", "ran the calls"),
         ("messages.append(message)", "pass", "Append the reply"),
-        ('"Stopped: the model refused."', 'message.refusal or "Stopped"', "After a refusal"),
-        (' or reason == "content_filter"', "", "ran the calls"),
-        ('reason == "length"', 'reason == "length" and message.tool_calls', "cut off"),
-        ('return "Stopped: the model refused."', 'return ""', 'After a finish_reason of "content'),
+        ('"Stopped: the model refused."', "message.refusal", "After a refusal"),
+        ('not in ("stop", "tool_calls")', '== "length"', 'of "content_filter"'),
+        ('not in ("stop", "tool_calls")', '== "content_filter"', 'of "length"'),
+        ("if reason not in", "if message.tool_calls and reason not in", "cut off"),
         (' or "Stopped: the reply was empty."', ' or ""', "empty reply"),
-        ('reason == "length"', 'reason == "length" and not message.tool_calls', 'of "length"'),
     ],
     "open-calls": [
         (

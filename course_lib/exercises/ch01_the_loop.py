@@ -120,9 +120,11 @@ def _one_conversation(converse: Callable[..., Any], trial: Trial, count: int) ->
     counting = ToolCall(seats.name, {"day": 1})
     plots = {}
     for number, (task, city, answer) in enumerate(zip(tasks, cities, answers, strict=True)):
+        # Only at the very end, since the API has rules for thinking that is sent back.
+        closing = Reply(answer, thinking=THOUGHT if count == 2 else "")
         steps: list[list[Line]] = [
             [Reply(REMARK, (weather(city), counting)), answer],
-            [weather(city), counting, Reply(answer, thinking=THOUGHT)],
+            [weather(city), counting, closing],
             [answer],
         ]
         plots[task] = story(*steps[number % len(steps)])

@@ -103,6 +103,8 @@ def try_loop(
     except (AttributeError, IndexError, StopIteration) as error:
         _expect_text_found(llm, error)
         raise
+    finally:
+        _expect_new_history(llm)
     expect(
         llm.trace,
         "Your function sent nothing through the `client` that it was given. Use its own"
@@ -110,6 +112,15 @@ def try_loop(
     )
     _expect_sound_requests(llm, api, tools, task)
     return Observed(llm, returned, ran)
+
+
+def _expect_new_history(llm: Connection) -> None:
+    request = llm.trace[0].request if llm.trace else None
+    expect(
+        not request or all(message.role in ("system", "user") for message in request.messages),
+        "Your first request holds messages of an earlier run. Make a new history inside the"
+        " function: a global list, or a list as a default argument, is shared by all its calls.",
+    )
 
 
 def _expect_text_found(llm: Connection, error: Exception) -> None:
@@ -126,11 +137,6 @@ def _expect_sound_requests(
     llm: Connection, api: ProtocolName, tools: Sequence[Tool], task: str
 ) -> None:
     first = llm.trace[0]
-    expect(
-        not first.request or all(m.role in ("system", "user") for m in first.request.messages),
-        "Your first request holds messages of an earlier run. Make a new history inside the"
-        " function: a global list, or a list as a default argument, is shared by all its calls.",
-    )
     if refusal := refused_request(llm):
         raise Wrong(refusal)
     expect(first.protocol == api, f"This exercise is about {_APIS[api]}, and you used another API.")

@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from course_lib.graph_display import draw_graphs_offline
+
 if TYPE_CHECKING:
     from course_lib.conversation import Message, ProviderError, Reply, Request, ToolCall, Usage
     from course_lib.endpoint import CapReached, connect
@@ -38,6 +40,9 @@ __all__ = [
     "progress",
     "solution",
 ]
+
+
+draw_graphs_offline()
 
 
 def __getattr__(name: str) -> Any:

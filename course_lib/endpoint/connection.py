@@ -13,6 +13,7 @@ from course_lib.endpoint.live.settings import Settings, read_settings
 from course_lib.endpoint.offline import is_mock_only
 from course_lib.endpoint.route import Fault, MockRoute, Route
 from course_lib.endpoint.server import Server
+from course_lib.graph_display import draw_graphs_offline
 from course_lib.mock import Planner, Replay, Script
 from course_lib.saving import remember_key
 from course_lib.trace import Trace
@@ -88,6 +89,7 @@ class Connection:
         from course_lib.endpoint.clients import async_http_client
 
         _keep_langsmith_off()
+        draw_graphs_offline()  # for a shell that began after the course was imported
         defaults: dict[str, Any] = self._client_options() | {
             "model": self.model_name,
             "http_async_client": async_http_client(self._route),

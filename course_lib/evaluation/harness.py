@@ -24,6 +24,7 @@ from course_lib.evaluation.results_file import (
     open_results,
     output_limit_in,
 )
+from course_lib.mock import Script
 from course_lib.text_file import FilePath
 
 
@@ -89,7 +90,8 @@ def evaluate(
         examiner = Examiner(loop, llm, make_client, max_steps, seconds)
         batch = Batch(examiner, questions, earlier, save)
         with progress_bar(method, len(questions), progress) as show:
-            batch.run(workers, show)
+            # A Script answers in order, whichever question asks.
+            batch.run(1 if isinstance(setup["the mock"], Script) else workers, show)
     outcomes = tuple(batch.outcomes[q.id] for q in questions if q.id in batch.outcomes)
     return Report(header, outcomes, batch.reason)
 

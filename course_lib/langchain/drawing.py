@@ -1,5 +1,6 @@
 """A compiled graph as an SVG picture. LangGraph's own `draw_mermaid_png` needs a web service."""
 
+import copy
 import unicodedata
 from dataclasses import dataclass
 from html import escape
@@ -46,7 +47,7 @@ def draw(graph: Runnable[Any, Any]) -> Drawing:
             "draw takes what builder.compile() or create_agent() returns, not a"
             f" {type(graph).__name__}."
         )
-    shape = graph.get_graph()
+    shape = _with_every_target(graph).get_graph()
     if len(shape.edges) > MAX_EDGES:
         raise ValueError(
             f"This graph has {len(shape.edges)} edges, and draw takes {MAX_EDGES} at most."
@@ -61,6 +62,20 @@ def draw(graph: Runnable[Any, Any]) -> Drawing:
         for edge in edges
     )
     return Drawing(_picture(names, edges, text), text)
+
+
+def _with_every_target(graph: Any) -> Any:
+    """A router that lists no targets may go anywhere. LangGraph would show it going to END."""
+    branches = getattr(getattr(graph, "builder", None), "branches", {})
+    if all(branch.ends for named in branches.values() for branch in named.values()):
+        return graph
+    builder = copy.copy(graph.builder)
+    anywhere = {name: name for name in (*builder.nodes, "__end__")}
+    builder.branches = {
+        source: {name: each._replace(ends=each.ends or anywhere) for name, each in named.items()}
+        for source, named in branches.items()
+    }
+    return builder.compile()
 
 
 def _picture(names: dict[str, str], edges: list[Edge], description: str) -> str:

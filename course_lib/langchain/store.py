@@ -4,6 +4,7 @@ import contextlib
 import os
 import sqlite3
 import threading
+import weakref
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
@@ -66,6 +67,8 @@ class Store:
             raise ValueError('The events need a file, such as "runs.db". For none, pass no path.')
         self.path = Path(path).expanduser().resolve()
         self._turn = threading.Lock()  # SQLite would make waiting threads poll
+        self._unwritten: list[Event] = []
+        weakref.finalize(self, _last_try, self.path, self._unwritten)
         with _opened(self.path) as db:
             _begin_writing(db, self.path)
             db.commit()
@@ -74,11 +77,30 @@ class Store:
                 db.execute("PRAGMA journal_mode = WAL")
 
     def add(self, event: Event) -> None:
-        row = asdict(event) | {"name": _encodable(event.name), "text": _encodable(event.text)}
-        with self._turn, _opened(self.path) as db:
-            _begin_writing(db, self.path)
-            db.execute(_INSERT, row)
+        with self._turn:
+            self._unwritten.append(event)
+            _write(self.path, self._unwritten)
+
+
+def _write(path: Path, events: list[Event]) -> None:
+    """Empties `events`, unless the file is locked, full or out of reach: that may pass."""
+    try:
+        with _opened(path) as db:
+            _begin_writing(db, path)
+            for event in events:
+                texts = {"name": _encodable(event.name), "text": _encodable(event.text)}
+                db.execute(_INSERT, asdict(event) | texts)
             db.commit()
+    except Exception as error:
+        if not isinstance(error.__cause__, sqlite3.OperationalError):
+            events.pop()
+        raise
+    events.clear()
+
+
+def _last_try(path: Path, events: list[Event]) -> None:
+    if events:
+        _write(path, events)
 
 
 def read_events(path: str | os.PathLike[str]) -> list[Event]:

@@ -135,6 +135,15 @@ def test_a_provider_error_is_not_scored_even_if_swallowed_and_is_asked_again(tmp
     assert len(llm.trace) - before == 4 and Report.load(path).stops == {"done": 4}
 
 
+def test_a_script_answers_the_questions_in_order():
+    def first_is_slow(client, model, tools, task):
+        time.sleep(0.2 * (task == QUESTIONS[0].text))
+        return Agent(client, model).run(task)
+
+    llm = connect(Script(*(question.answer for question in QUESTIONS)))
+    assert evaluate(first_is_slow, QUESTIONS, llm).exact_match.mean == 1
+
+
 def test_a_full_window_is_the_agents_own_miss():
     report = evaluate("react", QUESTIONS, connect(MultiHop(), context_window=50))
     assert (report.stops, report.exact_match.mean) == ({"context_overflow": 4}, 0)

@@ -1,3 +1,4 @@
+import gc
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -93,6 +94,21 @@ def test_a_query_left_half_read_does_not_block_a_run(path):
         next(rows)
         store.add(EVENT)
     assert read_events(path)[-1] == EVENT
+
+
+@pytest.mark.parametrize("more", [True, False], ids=["with the next", "at the end"])
+def test_an_event_that_meets_a_lock_is_written_later(path, monkeypatch, more):
+    monkeypatch.setattr("course_lib.langchain.store.LOCK_WAIT_SECONDS", 0.01)
+    store = Store(path)
+    with closing(sqlite3.connect(path)) as db, pytest.raises(OSError, match="locked"):
+        db.execute("BEGIN IMMEDIATE")
+        store.add(EVENT)
+    if more:
+        store.add(EVENT)
+    else:
+        del store
+        gc.collect()
+    assert read_events(path) == [EVENT] * (1 + more)
 
 
 def test_a_change_of_folder_does_not_move_the_file_and_nothing_stays_open(tmp_path, monkeypatch):

@@ -1,4 +1,4 @@
-"""Finding the code, JSON or numbers in an answer, among the fences and chatter of a real model."""
+"""Finding the code, JSON, numbers or words in an answer, among fences and chatter."""
 
 import ast
 import json
@@ -7,19 +7,26 @@ import re
 import textwrap
 import unicodedata
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from typing import Any
 
 MAX_ANSWER = 100_000  # characters
 TOO_LONG = f"The answer is too long to check. Keep it under {MAX_ANSWER:,} characters."
 NUMBER = re.compile(r"(?:(?<![A-Za-z\d)])-)?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?")
+_TERM = re.compile(rf"({NUMBER.pattern})|([\u3400-\u9fff])|[^\W\d_\u3400-\u9fff]+")
+# Words that claim nothing: those of grammar, and a model's pleasantries.
+FILLER = re.compile(
+    "a|an|and|are|as|at|be|been|by|for|had|has|have|he|her|his|in|is|it|its|of|on|s|she|that|the"
+    "|their|there|they|this|to|was|were|which|with|according|also|answer|certainly|course|helps"
+    "|here|hope|i|ok|okay|search|sure|的|是|为|了|有|它"
+)
 
 # The closing fence is optional, because models forget it.
 _FENCE = re.compile(
     r"(?<![`~])(`{3,}|~{3,})[\w+-]*[ \t]*\n(.*?)(?:^[ \t]*\1|\1[ \t]*$|\Z)", re.M | re.S
 )
-_THINKING = re.compile(r"\A\s*<think>.*?</think>", re.S)
+_THINKING = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)", re.S)
 _CODE_START = re.compile(r"^(?:def |class |import |from \S+ import |@\w|\w+ = )|\bdef \w+\(", re.M)
 _JSON_START = re.compile(r"[{\[]")
 
@@ -29,9 +36,26 @@ def tidy(answer: str) -> str:
     return _THINKING.sub("", answer.removeprefix("\ufeff").replace("\r\n", "\n")).strip("\n")
 
 
+def plain(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold().replace("−", "-")
+
+
 def numbers_in(text: str) -> list[Decimal]:
-    plain = unicodedata.normalize("NFKC", text).replace("−", "-")
-    return [Decimal(number.replace(",", "")) for number in NUMBER.findall(plain)]
+    return [Decimal(number.replace(",", "")) for number in NUMBER.findall(plain(text))]
+
+
+def terms(text: str) -> list[str]:
+    """Numbers by their value, words without a plural ending, and Chinese characters."""
+    return [
+        f"{numbers_in(term[1])[0].normalize():f}" if term[1] else term[0].removesuffix("s")
+        for term in _TERM.finditer(plain(text))
+        if not FILLER.fullmatch(term[0])
+    ]
+
+
+def in_order(wanted: Iterable[str], given: Iterable[str]) -> bool:
+    rest = iter(given)
+    return all(term in rest for term in wanted)
 
 
 def code_in(answer: str) -> str:

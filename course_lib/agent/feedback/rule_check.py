@@ -88,4 +88,5 @@ class RuleCheck:
             kind.check_schema(self.schema)
         except jsonschema.SchemaError as error:
             raise ValueError(f"`schema` is not a JSON Schema: {error.message}") from None
-        return kind(self.schema, registry=Registry())  # an empty registry fetches no `$ref`
+        # An empty registry fetches no `$ref`.
+        return kind(self.schema, registry=Registry(), format_checker=kind.FORMAT_CHECKER)

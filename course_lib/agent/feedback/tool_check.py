@@ -7,8 +7,17 @@ from dataclasses import dataclass
 from typing import Any
 
 from course_lib.agent.feedback.checker import Feedback, clipped
-from course_lib.agent.feedback.extraction import MAX_ANSWER, TOO_LONG, numbers_in, tidy
+from course_lib.agent.feedback.extraction import (
+    MAX_ANSWER,
+    TOO_LONG,
+    in_order,
+    numbers_in,
+    terms,
+    tidy,
+)
 from course_lib.tools import Tool
+
+_LABEL = re.compile(r'\b[^\W\d]\w*"?\s*[:=]')
 
 
 @dataclass(frozen=True)
@@ -35,13 +44,18 @@ class ToolCheck:
         return Feedback(False, f"The answer does not agree. {name} gave: {clipped(result, 500)}")
 
     def _states(self, answer: str, result: str) -> bool:
-        """The answer ends on the result's numbers, or else quotes a result that has none."""
+        """The answer ends on the result's numbers and has its words, or else quotes the result."""
         if wanted := numbers_in(result):
             # Working may come first, and the question may be repeated anywhere.
             asked = json.dumps(list(self.arguments.values()), ensure_ascii=False, default=str)
             repeated = set(numbers_in(asked)) - set(wanted)
             stated = [number for number in numbers_in(answer) if number not in repeated]
-            return sorted(stated[-len(wanted) :]) == sorted(wanted)
+            known = set(terms(asked))
+            if len(wanted) > 1:  # only their order and labels say which number is which
+                needed = [term for term in terms(result) if term not in known]
+                return stated[-len(wanted) :] == wanted and in_order(needed, terms(answer))
+            values = set(terms(_LABEL.sub("", result))) - known
+            return stated[-1:] == wanted and values <= set(terms(answer))
         words = map(re.escape, result.strip(" \n.").split())
         phrase = r"\s+".join(words)
         quoted = rf"(?<![a-z])(?<!not ){phrase}(?![a-z])"

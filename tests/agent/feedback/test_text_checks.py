@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from course_lib.agent.feedback import RuleCheck, SearchCheck, ToolCheck, all_of
 from course_lib.agent.feedback.extraction import code_in
+from course_lib.agent.feedback.search_check import says_the_same
 from course_lib.tools import ToolError, calculator, get_weather, search, tool
 
 SCHEMA = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}
@@ -20,6 +21,8 @@ SUM = ToolCheck(calculator, {"expression": "(25 + 7) * 200"})
         ({"pattern": r"^\d+$"}, "12\n", "It is 12", r"^\d+$"),
         ({"max_words": 9}, "a", " \n", "empty"),
         ({"schema": SCHEMA}, '{"n": 1}', '{"n": "1"}', "$.n: '1' is not of type 'integer'"),
+        ({"schema": {"format": "date"}}, '"2024-02-29"', '"2023-02-29"', "is not a 'date'"),
+        ({"max_words": 9}, "<think>Hm.</think>a", "<think>It may be", "empty"),
         ({"schema": {}}, "3", "NaN", "no valid JSON"),
     ],
 )
@@ -109,6 +112,37 @@ def test_search_fails_the_rest(answer):
 @pytest.mark.parametrize("page", ["{}", "Results for {}: none", 'You searched "{}".', "", "Hello."])
 def test_a_search_that_returns_something_proves_nothing(page):
     assert not SearchCheck(page.format)("Zorblax has 7 moons.")
+
+
+@pytest.mark.parametrize(
+    ("passage", "true", "false"),
+    [
+        ("Ann beat Bob in 1990.", "In 1990 Ann beat Bob.", "Bob beat Ann in 1990."),
+        ("Ann is the mother of Bob.", "The mother of Bob is Ann.", "Bob is the mother of Ann."),
+        ("Ann: Ann is taller than Bob.", "Ann is taller than Bob.", "Bob is taller than Ann."),
+        ("It grew from 4 to 9 boats.", "It grew from 4 to 9.", "It grew from 9 to 4 boats."),
+        ("Ann is the former mayor.", "Ann is a former mayor.", "Ann is the mayor."),
+        ("Ann is the second tallest.", "Ann is second tallest.", "Ann is the tallest."),
+        ("Ann has more than 9 cats.", "Ann has more than 9 cats.", "Ann has 9 cats."),
+        ("猫可能吃鱼。", "猫可能吃鱼。", "鱼可能吃猫。"),
+    ],
+)
+def test_the_same_words_can_say_something_else(passage, true, false):
+    assert says_the_same(true, passage) and not says_the_same(false, passage)
+
+
+@pytest.mark.parametrize(
+    ("result", "true", "false"),
+    [
+        ("Oslo: 22°C, sunny", "Sunny, at 22 °C.", "22°C and rainy"),
+        ("Oslo: 22°C, sunny", "It is 22°C and sunny in Oslo.", "22°F, sunny"),
+        ('{"distance": 5, "unit": "km"}', "It is 5 km away.", "5 miles"),
+        ("low 10, high 20", "A low of 10 and a high of 20.", "A high of 10 and a low of 20."),
+    ],
+)
+def test_a_tool_results_words_count_too(result, true, false):
+    check = ToolCheck(tool(name="read", description="Read.")(lambda: result), {})
+    assert check(true) and not check(false)
 
 
 def test_search_quotes_its_evidence_and_takes_another_judge():

@@ -1,16 +1,23 @@
 """A web page as plain text that says the same. lxml parses it, and this file lays it out."""
 
 import re
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 MAX_DEPTH = 10_000
 _MAX_SPAN = 100  # columns in which a cell that spans others is followed
-_DROPPED = {"script", "style", "template", "svg", "annotation", "annotation-xml"}
+_MAX_INDENT = 10  # levels of lists
+_DROPPED = {"script", "style", "template", "metadata", "annotation", "annotation-xml"}
 _BLOCK = re.compile(
     "address|article|aside|blockquote|body|br|caption|center|d[dlt]|details|dialog|div|fieldset"
     "|fig(caption|ure)|footer|form|h[1-6r]|header|hgroup|legend|li|main|menu|nav|[ou]l|optgroup"
-    "|option|p|pre|search|section|summary|title"
+    "|option|p|pre|search|section|summary|title|text|desc"
+)
+_BOXED = re.compile("display:(?:inline-)?(?:block|flex|grid|table|list-item)")
+_ROMAN = (
+    *((1000, "m"), (900, "cm"), (500, "d"), (400, "cd"), (100, "c"), (90, "xc"), (50, "l")),
+    *((40, "xl"), (10, "x"), (9, "ix"), (5, "v"), (4, "iv"), (1, "i")),
 )
 _MATH = re.compile("m(frac|sqrt|root|su[bp]|subsup|under|over|underover|table|tr)")
 # Marks that `html_to_text` resolves at its end. No text holds them: they count as white space.
@@ -21,8 +28,10 @@ _AROUND = {
     "rt": ("(", ")"),
     "q": ('"', '"'),
     **dict.fromkeys(["del", "s", "strike"], (" [deleted: ", "] ")),
-    **dict.fromkeys(["button", "label", "textarea"], (" ", " ")),
+    **dict.fromkeys(["button", "label", "textarea", "noscript"], (" ", " ")),
+    **dict.fromkeys(["img", "input", "iframe", "svg", "canvas", "video", "object"], (" ", " ")),
 }
+_LOOKS = {"line-through": "del", "vertical-align:super": "sup", "vertical-align:sub": "sub"}
 # Only how a result opens counts: source code or JSON that merely mentions a tag is no page.
 _PAGE = re.compile(
     r"[\s\ufeff]*+(?:(?><\?xml.*?>|<!--.*?-->)\s*+)*+<(?:!doctype\s+html|html|head|body|meta|div|p"
@@ -57,6 +66,9 @@ class _Element:
     children: int = 0
     number: int = 1  # of a list's next item
     step: int = 1
+    numerals: str = "1"
+    # Where the numbers go in a list that counts down from its length, which is not yet known.
+    unnumbered: list[int] | None = None
 
 
 @dataclass
@@ -74,7 +86,7 @@ class _Layout:
         self.pieces = ["\n"]
         self._open = [_Element("")]
         self._tables = [_Table(is_inner=False)]  # the first is for rows without a table
-        self._dropped = self._preformatted = self._cells = 0
+        self._dropped = self._preformatted = self._cells = self._items = 0
         self._gap = ""  # what parts the next text from the last
         self._has_text = False  # since the line, the cell or a bracket began
 
@@ -96,14 +108,16 @@ class _Layout:
         if tag == "ol":
             element.number = _number(attributes, "start", 1)
             element.step = -1 if "reversed" in attributes else 1
-        elif tag == "li" and parent.tag == "ol" and (parent.step > 0 or parent.number > 1):
-            parent.number = _number(attributes, "value", parent.number)
-            self._write(f"{parent.number}. ", opens=True)
-            parent.number += parent.step
+            element.numerals = attributes.get("type", "1")
+            element.unnumbered = [] if element.step < 0 and "start" not in attributes else None
+        elif tag == "li":
+            self._start_item(parent, attributes)
         elif shown := _shown_by(tag, attributes):
             self.data(f" [{shown}] ")
         before, after = _marks(tag, attributes)
-        if before:
+        if before == " ":
+            self._gap = self._gap or " "
+        elif before:
             self._write(before, opens=True)
         element.closing = after + element.closing
 
@@ -112,11 +126,17 @@ class _Layout:
         self._count(tag, -1)
         if self._dropped:
             return
-        if element.closing:
+        for number, position in enumerate(reversed(element.unnumbered or []), 1):
+            self.pieces[position] = f"{_numeral(number, element.numerals)}. "
+        if element.closing == " ":
+            self._gap = self._gap or " "
+        elif element.closing:
             self._mark(element.closing.rstrip(" "))
             self._gap = " " if element.closing.endswith(" ") else ""
         if tag == "tr":
             self._skip_tall_cells(up_to=_MAX_SPAN)
+        elif tag in ("thead", "tbody", "tfoot"):
+            self._tables[-1].spans.clear()  # no cell reaches into the next group of rows
         elif tag == "table":
             self._tables.pop()
         if _BLOCK.fullmatch(tag) or (tag in ("table", "tr") and not self._cells):
@@ -134,6 +154,17 @@ class _Layout:
         self._dropped += change * (tag in _DROPPED)
         self._preformatted += change * (tag == "pre")
         self._cells += change * (tag in ("td", "th"))
+        self._items += change * (tag == "li")
+
+    def _start_item(self, parent: _Element, attributes: Mapping[str, str]) -> None:
+        if not self._cells:
+            self.pieces.append("  " * min(self._items - 1, _MAX_INDENT))
+        if parent.tag == "ol":
+            parent.number = _number(attributes, "value", parent.number)
+            self._write(f"{_numeral(parent.number, parent.numerals)}. ", opens=True)
+            parent.number += parent.step
+            if parent.unnumbered is not None:
+                parent.unnumbered.append(len(self.pieces) - 1)
 
     def _start_table_part(self, tag: str, attributes: Mapping[str, str]) -> str:
         """Gives what is to be written at its end."""
@@ -155,7 +186,7 @@ class _Layout:
             self._next_cell()
             first = table.column - 1
             table.column += min(max(_number(attributes, "colspan", 1), 1), _MAX_SPAN) - 1
-            if (height := _number(attributes, "rowspan", 1)) > 1:
+            if (height := _number(attributes, "rowspan", 1) or sys.maxsize) > 1:  # 0 is all rows
                 columns = range(first, min(table.column, _MAX_SPAN))
                 table.spans |= dict.fromkeys(columns, table.row + height - 1)
             return " | (as left)" * (table.column - first - 1)
@@ -203,7 +234,11 @@ def _marks(tag: str, attributes: Mapping[str, str]) -> tuple[str, str]:
         return " [hidden: ", "] "
     if _MATH.fullmatch(tag):
         return f" {tag[1:]}(", ") "
-    return _AROUND.get("del" if "line-through" in style else tag, ("", ""))
+    for look, usual_tag in _LOOKS.items():
+        if look in style:
+            return _AROUND[usual_tag]
+    is_boxed = _BOXED.search(style) and not _BLOCK.fullmatch(tag)
+    return _AROUND.get(tag, (" ", " ") if is_boxed else ("", ""))
 
 
 def _shown_by(tag: str, attributes: Mapping[str, str]) -> str:
@@ -213,9 +248,26 @@ def _shown_by(tag: str, attributes: Mapping[str, str]) -> str:
         return "checked" if "checked" in attributes else "not checked"
     if tag == "input" and kind not in ("hidden", "password"):
         return attributes.get("value", "").strip()
+    if tag in ("progress", "meter") and "value" in attributes:
+        return f"{attributes['value']} of {attributes.get('max', 1)}"
     if tag == "option" and "selected" in attributes:
         return "selected"
     return attributes.get("alt", "").strip() if tag == "img" else ""
+
+
+def _numeral(number: int, kind: str) -> str:
+    """The text around a list may refer to its item "b" or "IV"."""
+    if kind not in ("a", "A", "i", "I") or not 0 < number < 4000:
+        return str(number)
+    letters = ""
+    while number:
+        if kind in "aA":
+            number, last = divmod(number - 1, 26)
+            letters = chr(ord("a") + last) + letters
+        else:
+            value, sign = next(pair for pair in _ROMAN if pair[0] <= number)
+            number, letters = number - value, letters + sign
+    return letters.upper() if kind.isupper() else letters
 
 
 def _number(attributes: Mapping[str, str], name: str, default: int) -> int:

@@ -19,7 +19,7 @@ _NOT_RUN = "Not run, because the run was stopped. Try again."
 _UNKNOWN_OUTCOME = "It may have had its effect, so do not repeat it without checking."
 _WRONG_THREAD = re.compile(r"(same|main|different|another|loop in) thread", re.IGNORECASE)
 _THREAD_ADVICE = (
-    "Agent runs each call on a new thread. The programmer can keep it on the caller's with"
+    "Agent runs each call on another thread. The programmer can keep it on the caller's with"
     " @tool(same_thread=True), or open an SQLite connection with check_same_thread=False."
 )
 

@@ -33,7 +33,7 @@ class Hook:
         """The next piece of a reply's text. With such a hook, the run's replies are streamed."""
 
     def on_discard(self, run: Run) -> Any:
-        """The pieces of this reply are void: its stream broke off, and it may be asked again."""
+        """The pieces of this reply are void: it broke off, or was a tool call written as text."""
 
     def before_call(self, run: Run, call: ToolCall) -> str | None:
         """A string denies the call, and tells the model why. Its arguments are validated."""

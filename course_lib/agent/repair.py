@@ -2,11 +2,13 @@
 
 import itertools
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 from course_lib import wire
 from course_lib.agent.result import Unusable
-from course_lib.conversation import Model, Reply, Request
+from course_lib.conversation import Model, Reply, Request, ToolSpec
+from course_lib.deadline import report
 
 _THINKING = re.compile(r"\A.*</think(ing)?>", re.DOTALL)
 _QUOTED = re.compile(r"(?<!`)`[^`\n]+`(?!`)")
@@ -23,7 +25,10 @@ _TAGGED_CALL = re.compile(
     re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )
 _NAME_KEY = r"""["'](name|tool|tool_name|function|function_name|action|recipient_name)["']\s*:\s*"""
-_ARGUMENTS_KEY = r"""["'](arguments|parameters|params|args|\w*input)["']\s*:"""
+_ARGUMENTS_KEY = r"""["'](arguments|parameters|params|args|\w{0,9}input)["']\s*:"""
+_WHOLE_CALL = re.compile(r'[\s\[]*{\s*"name":\s*"[\w.-]+",\s*"arguments":')  # of any tool
+# JSON that opens a line, follows a tag or ends the text. Inside a sentence it is only mentioned.
+_JSON_APART = re.compile(r"(^|>)[ \t]*(\[[ \t]*)?{|}[\s\]`]{0,20}\Z", re.MULTILINE)
 
 
 def repairing(model: Model) -> Model:
@@ -35,8 +40,9 @@ def repairing(model: Model) -> Model:
             return _with_sound_calls(reply, request)
         if not reply.text.strip():
             return Unusable(**vars(reply), problem="The reply was empty.")
-        if request.tools and _holds_call(reply.text, [tool.name for tool in request.tools]):
+        if request.tools and _holds_call(reply.text, request.tools):
             problem = "The model wrote a tool call as text: the server does not parse its calls."
+            report(None)  # what was streamed of it is void
             return Unusable(**vars(reply), problem=problem)
         return reply
 
@@ -64,22 +70,32 @@ def _with_sound_calls(reply: Reply, request: Request) -> Reply:
     return replace(reply, calls=tuple(calls))
 
 
-def _holds_call(text: str, names: list[str]) -> bool:
-    """A call stands apart from the prose. One that a sentence only mentions is an answer."""
+def _holds_call(text: str, tools: Sequence[ToolSpec]) -> bool:
+    """Whether the text is a call in a model's own tags, in JSON or as code.
+
+    Such a call is never run: the model may only be quoting it from a page that it has read.
+    """
     text = _THINKING.sub("", text).strip()
     text = text.strip("`") if _QUOTED.fullmatch(text) else _QUOTED.sub("code", text)
-    if _TAGGED_CALL.search(text):
+    if _TAGGED_CALL.search(text) or _WHOLE_CALL.match(text):
         return True
-    if not any(name in text for name in names):
-        return bool(re.match(rf"""[\s\[]*{{\s*{_NAME_KEY}"[\w.-]+",\s*"arguments":""", text))
-    tool = rf"(\w+\.)?({'|'.join(map(re.escape, names))})"
-    named = rf"""{_NAME_KEY}["']{tool}["']"""
-    json_apart = re.search(r"""^[ \t]*(\[\s*)?{|}[\s\]`]{0,20}\Z""", text, re.MULTILINE)
-    has_arguments = re.search(_ARGUMENTS_KEY, text) and '"properties"' not in text
-    if json_apart and has_arguments and re.search(named, text):
-        return True
-    whole = text.strip("`").removeprefix("json").removeprefix("python").strip()
-    if re.fullmatch(rf"""\[?\s*{{\s*({named}\s*|"{tool}"\s*:\s*{{.*)}}\s*]?""", whole, re.DOTALL):
-        return True
-    written_out = rf"^(\[?{tool}\((\w+=.*)?\)]?$|<{tool}[ >]|Action: *{tool}\s+Action Input:)"
-    return bool(re.match(written_out, whole) or re.search(written_out, _FENCED.sub("", text), re.M))
+    named = (tool for tool in tools if tool.name in text)
+    return any(_calls_in_json(text, tool) or _calls_in_code(text, tool) for tool in named)
+
+
+def _calls_in_json(text: str, tool: ToolSpec) -> bool:
+    if not _JSON_APART.search(text) or '"properties"' in text:  # a definition is no call
+        return False
+    own_keys = "|".join(map(re.escape, tool.parameters.get("properties") or ["arguments"]))
+    own_key = rf"""["']({own_keys})["']\s*:"""
+    named = rf"""{_NAME_KEY}["'](\w+\.)?{tool.name}["']"""
+    if re.search(named, text):
+        return bool(re.search(rf"{_ARGUMENTS_KEY}|{{\s*{named}\s*(}}|,\s*{own_key})", text))
+    return bool(re.search(rf'{{\s*"{tool.name}"\s*:\s*{{\s*(}}|{own_key})', text))
+
+
+def _calls_in_code(text: str, tool: ToolSpec) -> bool:
+    """On a line of its own. A longer program in a fence is an answer."""
+    prose = _FENCED.sub(lambda fence: fence[0] if fence[0].count("\n") <= 2 else "", text)
+    forms = r"\[?(\w+\.)?NAME\(.*\)]?$|<NAME[ >]|Action: *NAME\s+Action Input:"
+    return bool(re.search(f"^({forms.replace('NAME', tool.name)})", prose, re.MULTILINE))

@@ -17,6 +17,7 @@ Work = Callable[[], object]
 
 
 def _wrap(tool: Tool, name: str, instead: Callable[[Work], object], when: When) -> Tool:
+    from course_lib.deadline import awaited
     from course_lib.tools import Tool
 
     if not isinstance(tool, Tool):
@@ -25,7 +26,7 @@ def _wrap(tool: Tool, name: str, instead: Callable[[Work], object], when: When) 
 
     def faulty(**arguments: object) -> object:
         def work() -> object:
-            return tool.function(**arguments)
+            return awaited(tool.function(**arguments))
 
         return instead(work) if next(numbers) in schedule else work()
 

@@ -5,6 +5,7 @@ import inspect
 import json
 from collections import deque
 from collections.abc import AsyncIterator, Iterator, Set, ValuesView
+from types import SimpleNamespace
 from typing import Any
 
 from course_lib.deadline import awaited
@@ -41,6 +42,10 @@ def _plain(value: Any) -> object:
     if isinstance(value, AsyncIterator):
         return _plain(_collected(value))
     kind = type(value)
+    if str(getattr(value, "dtype", "")).startswith(("datetime64", "timedelta64")):
+        value = value.astype(str)  # `tolist` would give a fine-grained time as a bare number
+    if isinstance(value, SimpleNamespace):
+        return _plain(vars(value))
     if export := next((name for name in _EXPORTS if hasattr(kind, name)), None):
         exported = getattr(value, export)()
         return exported if type(exported) is kind else _plain(exported)

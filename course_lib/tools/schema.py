@@ -5,7 +5,18 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, Protocol, get_origin, get_type_hints
+from types import UnionType
+from typing import (
+    TYPE_CHECKING,
+    Annotated,
+    Any,
+    NamedTuple,
+    Protocol,
+    Union,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
 
 import docstring_parser
 
@@ -145,10 +156,8 @@ class FunctionSchema:
         fields: dict[str, Any] = {}
         for name, parameter in self._parameters.items():
             hint = self._hint(parameter)
-            extras = hint.__metadata__ if get_origin(hint) is Annotated else ()
-            notes = [self._notes.get(name), *(getattr(e, "documentation", e) for e in extras)]
             options: dict[str, Any] = {"alias": name} if field_name(name) != name else {}
-            if note := next((note for note in notes if note and isinstance(note, str)), None):
+            if note := self._notes.get(name) or _note_in(hint):
                 options["description"] = note
             default = ... if parameter.default is parameter.empty else parameter.default
             if _is_field(default):
@@ -186,10 +195,13 @@ class FunctionSchema:
         except pydantic.ValidationError as error:
             return [Problem(problem["loc"], _describe(problem)) for problem in error.errors()]
         values = {name: getattr(checked, f"arg_{name}") for name in self._parameters}
-        for name in self._parameters.keys() - arguments.keys():
-            default = self._parameters[name].default
-            if default is not inspect.Parameter.empty and not _is_field(default):
-                values[name] = default  # itself, where pydantic would give a copy
+        for name, parameter in self._parameters.items():
+            # With no type to refuse it, a null would take the place of the default.
+            untyped_null = values[name] is None and parameter.annotation is parameter.empty
+            has_default = parameter.default is not parameter.empty
+            if (name not in arguments or untyped_null) and has_default:
+                # The default itself, where pydantic would give a copy.
+                values[name] = values[name] if _is_field(parameter.default) else parameter.default
         return values
 
 
@@ -203,6 +215,15 @@ def _is_unbound(function: object, first_parameter: str) -> bool:
     """Whether this is a method as it stands in the body of its class."""
     owner = getattr(function, "__qualname__", "").rpartition(".")[0]
     return first_parameter in ("self", "cls") and bool(owner) and not owner.endswith("<locals>")
+
+
+def _note_in(hint: object) -> str | None:
+    """The text of `Annotated[int, "text"]`, also as a member of a union."""
+    if get_origin(hint) is Annotated:
+        notes = [getattr(extra, "documentation", extra) for extra in get_args(hint)[1:]]
+    else:
+        notes = [*map(_note_in, get_args(hint))] if get_origin(hint) in (Union, UnionType) else []
+    return next((note for note in notes if isinstance(note, str)), None)
 
 
 def _is_field(default: object) -> bool:

@@ -1,6 +1,8 @@
 """A tool: a name, a description, a JSON Schema and a function. And two ways to make one."""
 
+import json
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from types import MethodType
@@ -76,6 +78,9 @@ class Tool:
     def validate(self, arguments: Mapping[str, Any] | str) -> Json:
         """What the function will get for a model's arguments: an object, or its JSON text."""
         parsed = wire.parse_arguments(arguments) if isinstance(arguments, str) else arguments
+        if isinstance(parsed, str) and parsed.startswith('"{'):  # encoded twice over
+            with suppress(ValueError):
+                parsed = wire.parse_object(json.loads(parsed))
         if not isinstance(parsed, Mapping):
             raise ToolError(
                 f"The arguments for {self.name} are not a valid JSON object: {str(parsed)[:200]}"

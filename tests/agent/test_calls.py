@@ -1,11 +1,21 @@
+import http.client
+import io
+import signal
+import sqlite3
 import threading
+import time
+import urllib.error
+from dataclasses import replace
 
+import httpx2
 import openai
 import pytest
+import requests
+import urllib3
 
 from course_lib import ProviderError, Reply, Script, ToolCall, connect, faults
-from course_lib.agent import Agent, Approval, Guard, Hook, Limits, Retry
-from course_lib.tools import ToolError, calculator, get_weather, tool
+from course_lib.agent import Agent, Approval, Guard, Hook, Limits, Retry, Stop
+from course_lib.tools import Tool, ToolError, calculator, get_weather, tool
 
 TASK = "What is the temperature in Oslo, and what is (25 + 7) * 2?"
 
@@ -32,9 +42,9 @@ def recording(error=None, **options):
         "reasoning_content", "extra_content",
     ],
 )  # fmt: skip
-def test_it_recovers(make_agent, name):
+def test_it_recovers(make_agent, mode, name):
     llm = connect(faults=[getattr(faults, name)(on=1), faults.tool_reason_without_call()])
-    result = make_agent(llm, [get_weather, calculator]).run(TASK)
+    result = make_agent(llm, [get_weather, calculator], mode).run(TASK)
     no_such_field = {
         "reasoning_content": ("anthropic", "responses"),
         "stop_beside_calls": ("responses",),
@@ -187,3 +197,153 @@ def test_mistakes_in_the_set_up_are_explained():
         Agent(llm.anthropic(), "mock", api="chat")
     with pytest.raises(ValueError, match="task"):
         Agent(llm.openai(), "mock").run(" ")
+
+
+def results_of(calls, tools, **options):
+    return Agent(Script(calls, "Done."), tools=tools, **options).run("Go").steps[0].results
+
+
+def caused_by(error, cause):
+    error.__cause__ = cause
+    return error
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        requests.ReadTimeout(),
+        requests.ConnectionError(),
+        requests.exceptions.ChunkedEncodingError(),
+        httpx2.ReadTimeout("slow"),
+        httpx2.ReadError("reset"),
+        httpx2.RemoteProtocolError("closed"),
+        urllib3.exceptions.ProtocolError("aborted"),
+        urllib3.exceptions.MaxRetryError(None, "/", urllib3.exceptions.TimeoutError()),
+        urllib.error.URLError(TimeoutError()),
+        urllib.error.HTTPError("/", 504, "Gateway Timeout", {}, io.BytesIO()),
+        httpx2.HTTPStatusError("busy", request=None, response=httpx2.Response(503)),
+        http.client.IncompleteRead(b""),
+        openai.APITimeoutError(httpx2.Request("POST", "http://127.0.0.1")),
+        caused_by(RuntimeError("no receipt"), requests.ReadTimeout()),
+    ],
+    ids=lambda error: type(error).__name__,
+)
+def test_a_lost_answer_is_known_whichever_library_lost_it(error):
+    for idempotent, tries in ((False, 1), (True, 3)):
+        send, runs = recording(error, idempotent=idempotent)
+        (result,) = results_of(ToolCall("send"), [send], retry=Retry(delay=0))
+        assert len(runs) == tries and ("may have had its effect" in result.text) != idempotent
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        requests.exceptions.MissingSchema(),
+        httpx2.UnsupportedProtocol("ftp"),
+        httpx2.HTTPStatusError("gone", request=None, response=httpx2.Response(404)),
+        caused_by(ToolError("Give up."), TimeoutError()),
+    ],
+)
+def test_a_permanent_error_of_those_libraries_is_not_retried(error):
+    send, runs = recording(error, idempotent=True)
+    assert results_of(ToolCall("send"), [send])[0].is_error and len(runs) == 1
+
+
+def test_calls_with_side_effects_run_in_order_and_reads_keep_their_place():
+    menu, seen = ["soup, bread"], []
+
+    @tool
+    def swap(old: str, new: str):
+        text = menu[0]
+        time.sleep(0.05)
+        menu[0] = text.replace(old, new)
+
+    read = tool(name="read", idempotent=True)(lambda: menu[0])
+    swaps = [ToolCall("swap", {"old": a, "new": b}) for a, b in (("soup", "x"), ("bread", "y"))]
+    calls = [ToolCall("read"), *swaps, ToolCall("read")]
+    results = results_of(calls, [swap, read], hooks=[Guard(lambda call: seen.append(menu[0]))])
+    assert (results[0].text, results[3].text) == ("soup, bread", "x, y")
+    assert seen == ["soup, bread", "soup, bread", "x, bread", "x, y"]
+
+
+def test_after_a_stop_no_later_call_starts():
+    send, runs = recording()
+    calls = [ToolCall("wait"), ToolCall("send")]
+    wait = tool(name="wait")(lambda: (run.interrupt(), time.sleep(0.2)))
+    run = Agent(Script(calls), tools=[wait, send]).start("Go")
+    unknown, not_run = run.finish().steps[0].results
+    time.sleep(0.3)
+    assert "may have had its effect" in unknown.text and "Not run" in not_run.text and not runs
+
+
+@pytest.mark.parametrize("written", [{"number": "13"}, {"number": 13.0}, {"number": None}, {}])
+def test_guards_see_what_the_tool_would_get(written):
+    seen, opened = [], []
+
+    @tool
+    def open_locker(number: int = 13):
+        opened.append(number)
+
+    hooks = [Guard(seen.append), Approval(["open_locker"], lambda c: c.arguments["number"] != 13)]
+    agent = Agent(Script(ToolCall("open_locker", written), "No."), "", [open_locker], hooks=hooks)
+    result = agent.run("Go")
+    assert not opened and repr(seen[0].arguments) == "{'number': 13}"
+    assert result.history[1].calls[0].arguments == written
+
+
+def test_a_guard_holds_in_text_mode_and_for_a_given_schema():
+    schema = {"type": "object", "properties": {"number": {"type": "integer"}}}
+    locker = Tool.from_schema("locker", "Open a locker.", schema, lambda number: "open")
+    guard = Guard(lambda call: "private" if call.arguments["number"] == 13 else None)
+    script = Script("Action: locker\nAction Input: 13", "Final Answer: No.")
+    result = Agent(script, tools=[locker], hooks=[guard], text_mode=True).run("Go")
+    assert result.steps[0].results[0].text == "Error: Permission denied: private"
+
+
+def test_a_call_that_is_not_valid_reaches_no_guard():
+    seen = []
+    calls = [ToolCall("get_weather", '{"city'), ToolCall("get_weather"), ToolCall("other")]
+    results = results_of(calls, [get_weather], hooks=[Guard(seen.append)])
+    assert not seen and all(result.is_error for result in results)
+
+
+class Redact(Hook):
+    def after_call(self, run, call, result):
+        return replace(result, text=result.text.replace("4242", "****"))
+
+
+class Asks(Hook):
+    def after_call(self, run, call, result):
+        run.ask(run.request())
+
+
+@pytest.mark.parametrize(("hooks", "kept"), [([Redact()], "card ****"), ([Asks()], "Error: card")])
+def test_after_a_stop_a_result_is_shown_to_the_hooks_or_withheld(hooks, kept):
+    slow = tool(name="slow", idempotent=True)(lambda: time.sleep(5))
+    card = tool(name="card", idempotent=True)(lambda: "card 4242")
+    script = Script([ToolCall("slow"), ToolCall("card")])
+    result = Agent(script, tools=[slow, card], hooks=hooks, limits=Limits(timeout=0.5)).run("Go")
+    assert result.stop is Stop.TIMEOUT and "4242" not in repr((result.history, result.steps))
+    assert result.history[-1].text.startswith(kept)
+
+
+def test_errors_and_denials_pass_the_hooks_too():
+    send, _ = recording(ValueError("card 4242"))
+    calls = [ToolCall("send", {"text": text}) for text in ("a", "deny", ["4242"])]
+    guard = Guard(lambda call: "not 4242" if call.arguments["text"] == "deny" else None)
+    assert all("****" in r.text for r in results_of(calls, [send], hooks=[guard, Redact()]))
+
+
+def test_a_tool_that_is_bound_to_a_thread_names_the_remedy_and_the_remedy_works(make_agent, mode):
+    db = sqlite3.connect(":memory:")
+    bound = [
+        lambda: db.execute("select 1").fetchall(),
+        lambda: signal.signal(signal.SIGTERM, signal.getsignal(signal.SIGTERM)),
+    ]
+    for function in bound:
+        for same_thread in (False, True):
+            use = tool(name="use", same_thread=same_thread)(function)
+            agent = make_agent(connect(Script(ToolCall("use"), "Done")), [use], mode)
+            (result,) = agent.run("Go").steps[0].results
+            assert result.is_error == ("same_thread=True" in result.text) != same_thread
+    db.close()

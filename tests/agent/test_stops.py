@@ -7,6 +7,7 @@ import pytest
 
 from course_lib import CapReached, Script, ToolCall, connect, faults, wire
 from course_lib.agent import Hook, Limits, Stop
+from course_lib.evaluation import failure_suite
 from course_lib.tools import calculator, clothing_tip, get_weather, tool
 
 TOOLS = [get_weather, calculator, clothing_tip]
@@ -48,17 +49,18 @@ def test_done(make_agent):
     ],
     ids=lambda value: getattr(value, "name", None),
 )
-def test_each_stop_has_its_name_and_can_be_resumed(make_agent, fault, limits, stop, requests):
+def test_each_stop_has_its_name_and_can_be_resumed(make_agent, mode, fault, limits, stop, requests):
     llm = connect(faults=[fault])
-    result = make_agent(llm, TOOLS, limits=Limits(**limits)).run(TASK)
+    result = make_agent(llm, TOOLS, mode, limits=Limits(**limits)).run(TASK)
     assert (result.stop, len(llm.trace), result.answer) == (stop, requests, "")
     assert result.detail
     assert_resumable(make_agent, result)
 
 
 @pytest.mark.parametrize("fault", [faults.slow_reply(600), faults.rate_limit(retry_after=20)])
-def test_timeout_while_the_provider_keeps_us_waiting(make_agent, fault):
-    result = make_agent(connect(faults=[fault]), TOOLS, limits=Limits(timeout=0.1)).run(TASK)
+def test_timeout_while_the_provider_keeps_us_waiting(make_agent, mode, fault):
+    agent = make_agent(connect(faults=[fault]), TOOLS, mode, limits=Limits(timeout=0.1))
+    result = agent.run(TASK)
     assert result.stop is Stop.TIMEOUT
 
 
@@ -122,9 +124,9 @@ def test_resuming_finishes_the_task_without_doing_it_again(make_agent):
     assert len(llm.trace.calls) == 2
 
 
-def test_the_request_cap_is_not_swallowed(make_agent):
+def test_the_request_cap_is_not_swallowed(make_agent, mode):
     with pytest.raises(CapReached):
-        make_agent(connect(faults=[faults.never_finish()], max_requests=2), TOOLS).run(TASK)
+        make_agent(connect(faults=[faults.never_finish()], max_requests=2), TOOLS, mode).run(TASK)
 
 
 TOOL_FAULTS = {
@@ -138,7 +140,7 @@ TOOL_FAULTS = {
 
 
 @pytest.mark.parametrize("seed", range(40))
-def test_any_mix_of_faults_leaves_a_history_that_the_endpoint_accepts(make_agent, seed):
+def test_any_mix_of_faults_leaves_a_history_that_the_endpoint_accepts(make_agent, mode, seed):
     rng = random.Random(seed)
     waits = {
         "slow_reply": {"seconds": 0.01},
@@ -156,12 +158,21 @@ def test_any_mix_of_faults_leaves_a_history_that_the_endpoint_accepts(make_agent
     tools = [build(rng.choice(sorted(TOOL_FAULTS - {"flaky"})), t) for t in TOOLS]
     limits = Limits(max_steps=rng.randint(1, 6), timeout=rng.choice([None, None, 0.03]))
     llm = connect(faults=mix)
-    agent = make_agent(llm, tools, limits=limits)
+    agent = make_agent(llm, tools, mode, limits=limits)
     result = agent.resume(agent.run("What is the weather in Oslo and Lima? What should I wear?"))
     assert not [
         exchange.error for exchange in llm.trace if exchange.error_kind == "invalid_request"
     ]
     assert_resumable(make_agent, result)
+
+
+@pytest.mark.parametrize("mode", ["streamed", "awaited"])
+def test_the_failure_suite_is_passed_in_each_mode(make_agent, mode):
+    def agent(llm, model, tools, task, seconds=60):
+        limits = Limits(timeout=seconds, max_tokens=100_000)
+        return make_agent(llm, tools, mode, limits=limits).run(task)
+
+    assert not failure_suite(agent, client=lambda llm: llm).misses
 
 
 @pytest.mark.parametrize("limits", [{"max_steps": 0}, {"timeout": -1}, {"max_tokens": "many"}])

@@ -44,6 +44,13 @@ def test_an_unreadable_reply_is_no_call_for_a_guard_to_deny_and_no_tool(make_age
     assert unknown.endswith("The tools are: calculate.")
 
 
+def test_no_tool_name_is_reserved():
+    odd = tool(name="unreadable_reply")(lambda problem: "ran")
+    script = Script("Hm.", "Action: unreadable_reply\nAction Input: x", "Final Answer: Done.")
+    steps = Agent(script, tools=[odd], text_mode=True).run("Go").steps
+    assert [[result.text for result in step.results] for step in steps] == [[], ["ran"], []]
+
+
 def test_a_model_without_stop_sequences_has_its_invention_cut():
     def reasoning_model(request):
         if request.stop:

@@ -48,3 +48,19 @@ def test_a_limit_is_named_after_the_output_so_far(box, code, timeout, words):
 def test_too_much_code_is_an_error_for_the_model(box):
     with pytest.raises(ToolError, match="Shorten it"):
         run_python(box)("#" * 6_000_000)
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "```python\nprint(6 * 7)\n```",
+        "\n```\r\nprint(6 * 7)\r\n```\r\nThat prints it.",
+        "~~~py title=a.py\n  x = 42\n  print(x)~~~",
+        "```python\ntext = '''\n```\n'''\nprint(37 + len(text))\n```",
+        "`print(6 * 7)`",
+        "```python print(6 * 7)```",
+        "text = '''\n```\nx\n```\n'''\nprint(31 + len(text))",
+    ],
+)
+def test_markdowns_marks_around_a_program_are_dropped(box, code):
+    assert run_python(box)(code) == "stdout:\n42\nexit code: 0"

@@ -1,10 +1,11 @@
 import itertools
 import threading
+from dataclasses import replace
 
 import pytest
 
-from course_lib import Reply, ToolCall, connect
-from course_lib.agent import Approval, Guard, Limits, Stop
+from course_lib import Reply, Script, ToolCall, connect
+from course_lib.agent import Agent, Approval, Guard, Limits, Stop
 from course_lib.agent.context import Subagent
 from course_lib.tools import tool
 
@@ -114,6 +115,24 @@ def test_the_parents_guards_hold_for_the_helper(make_agent, guard):
     spy = tool(name="work")(lambda number: ran.append(number))
     assert lead(make_agent, llm, [spy], hooks=[guard]).run("Lead.").ok
     assert not ran and "Permission denied" in llm.trace[2].request.messages[-1].text
+
+
+@pytest.mark.parametrize("approved", [False, True])
+def test_approval_may_name_a_tool_that_only_a_helpers_helper_has(approved):
+    wiped = []
+    wipe = tool(name="wipe")(lambda: wiped.append(1))
+    agent = Agent(Script(ToolCall("wipe"), "Ok."), tools=[wipe])
+    for hooks in ([], [Approval(["wipe"], lambda call: approved)]):
+        script = Script(ToolCall("delegate", {"task": "Wipe."}), "Ok.")
+        agent = Agent(script, hooks=[Subagent(agent), *hooks])
+    assert agent.run("Go.").ok and bool(wiped) == approved
+
+
+def test_helpers_whose_tools_have_side_effects_work_in_turn(make_agent):
+    llm = team(helpers=3, steps=1)
+    assert lead(make_agent, llm, [replace(work, idempotent=False)]).run("Lead.").ok
+    tasks = [exchange.request.messages[0].text for exchange in llm.trace[1:-1]]
+    assert tasks == [f"Part {number}." for number in (0, 0, 1, 1, 2, 2)]
 
 
 def test_a_helpers_helper_counts_against_the_top(make_agent):

@@ -1,6 +1,6 @@
 """Running work that may never end: a model's request, a tool's call, a learner's loop.
 
-The work gets a thread of its own, a `Job`, so that whoever waits for it can give up. Python cannot
+The work runs on another thread, as a `Job`, so that whoever waits for it can give up. Python cannot
 kill a thread. A cancelled job ends where it next meets `sleep`, `report` or `awaited`.
 """
 
@@ -9,6 +9,7 @@ from __future__ import annotations
 import contextlib
 import inspect
 import io
+import os
 import queue
 import threading
 import time
@@ -16,7 +17,7 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 from concurrent import futures
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
 
 if TYPE_CHECKING:
@@ -26,7 +27,9 @@ _T = TypeVar("_T")
 _POLL = 0.02  # seconds that an interrupt can go unnoticed; on Windows a long wait would miss it
 _GRACE = 1  # seconds that a cancelled coroutine has to clean up
 _KEPT_CHARACTERS = 600
+_MOST_IDLE = 8
 _ENDED = object()
+_idle_threads: list[queue.SimpleQueue[Callable[[], bool]]] = []
 
 # The job that this code runs in, and the jobs around that one.
 _JOBS: ContextVar[tuple[Job[Any], ...]] = ContextVar("jobs", default=())
@@ -44,20 +47,22 @@ class Job(Generic[_T]):
         self.cancelled = False
         self._reports: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self._coroutines: set[futures.Future[Any]] = set()
-        context = copy_context()
-        self._thread = threading.Thread(target=context.run, args=(self._run, work), daemon=True)
-        self._thread.start()
+        self._thread_id = 0
+        _on_spare_thread(partial(copy_context().run, self._run, work))
 
-    def _run(self, work: Callable[[], _T]) -> None:
+    def _run(self, work: Callable[[], _T]) -> bool:
+        """Says whether the thread may be used again: a `kill` may still be on its way to it."""
         _JOBS.set((self, *_JOBS.get()))
-        with contextlib.suppress(OutOfTime):  # `kill` may land after the work has ended
+        with contextlib.suppress(OutOfTime):
             try:
+                self._thread_id = threading.get_ident()
                 self.future.set_result(work())
             except BaseException as error:
                 if not self.future.done():
                     self.future.set_exception(error)
             finally:
                 self._reports.put(_ENDED)
+        return not self.cancelled
 
     def wait(self, check: Callable[[], None], on_report: Callable[[Any], None] | None = None) -> _T:
         """Return or raise what the work does. To give up and cancel the job, `check` raises."""
@@ -83,8 +88,25 @@ class Job(Generic[_T]):
 
         if not self.future.done():
             self.cancelled = True
+        if not self.future.done():  # again: the thread is held only once it has seen the flag
             raise_in = ctypes.pythonapi.PyThreadState_SetAsyncExc
-            raise_in(ctypes.c_ulong(self._thread.ident or 0), ctypes.py_object(OutOfTime))
+            raise_in(ctypes.c_ulong(self._thread_id), ctypes.py_object(OutOfTime))
+
+
+def _on_spare_thread(work: Callable[[], bool]) -> None:
+    """A pool of daemons with no upper limit. To start a thread takes a tenth of a mock's step."""
+    try:
+        inbox = _idle_threads.pop()
+    except IndexError:
+        inbox = queue.SimpleQueue()
+        threading.Thread(target=_serve, args=(inbox,), daemon=True).start()
+    inbox.put(work)
+
+
+def _serve(inbox: queue.SimpleQueue[Callable[[], bool]]) -> None:
+    with contextlib.suppress(OutOfTime):
+        while inbox.get()() and len(_idle_threads) < _MOST_IDLE:
+            _idle_threads.append(inbox)
 
 
 def cancel(jobs: Iterable[Job[Any]]) -> None:
@@ -133,6 +155,11 @@ def _spare_loop(depth: int) -> AbstractEventLoop:
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, daemon=True).start()
     return loop
+
+
+if hasattr(os, "register_at_fork"):  # a child process has none of these threads
+    os.register_at_fork(after_in_child=_idle_threads.clear)
+    os.register_at_fork(after_in_child=_spare_loop.cache_clear)
 
 
 @overload

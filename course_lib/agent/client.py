@@ -125,6 +125,10 @@ class ClientModel:
     def _send(self, body: Json) -> Reply:
         import httpx2
 
+        if self._api != "anthropic":
+            # OpenAI's SDK would walk through all of these on each request, and change nothing.
+            bulk = {name: body[name] for name in ("messages", "input", "tools") if name in body}
+            body = body | {name: [] for name in bulk} | {"extra_body": bulk}
         if self._is_async:
             return awaited(self._send_async(body))
         response, events = self._create(**body).http_response, _Events(self._api)

@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import json
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -18,10 +19,10 @@ def assemble(protocol: ProtocolName, events: Iterable[Json]) -> Json:
     """As much as has arrived. A stream that broke off gives a body without a stop reason."""
     empty, add = _ASSEMBLERS[protocol]
     body = copy.deepcopy(empty)
-    for event in events:
+    for event in json.loads(json.dumps(list(events))):  # a copy, and quicker than deepcopy
         # An event of an unknown shape says nothing that a Reply could hold.
         with contextlib.suppress(LookupError, TypeError, AttributeError):
-            add(body, copy.deepcopy(event))
+            add(body, event)
     for block in body["content"] if protocol == "anthropic" else ():
         if isinstance(block, dict) and isinstance(text := block.pop("partial_json", None), str):
             arguments = parse_arguments(text)

@@ -7,7 +7,6 @@ import sys
 import time
 from collections.abc import Callable, Iterable
 from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler
 from typing import Any
 
 from course_lib import wire
@@ -16,6 +15,7 @@ from course_lib.endpoint.answer import Answer, error_answer
 from course_lib.endpoint.route import Route
 
 MAX_BODY = 32_000_000
+MAX_HEAD = 65_536
 _READ_TIMEOUT = 10
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 
@@ -38,12 +38,39 @@ class Server(socketserver.ThreadingTCPServer):
             super().handle_error(request, client_address)
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _Handler(socketserver.StreamRequestHandler):
     server: Server
-    protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True  # else every answer waits 40 ms
+    command = ""
+    close_connection = False
 
-    def do_POST(self) -> None:
+    def handle(self) -> None:
+        while not self.close_connection and self.rfile.peek(1):  # type: ignore[attr-defined]
+            try:
+                self._read_head()
+            except ValueError:
+                message = "This is not an HTTP/1.1 request with under 64 kB of headers."
+                self._send_and_close(
+                    error_answer("chat", ProviderError("invalid_request", message))
+                )
+            else:
+                self._serve()
+
+    def _read_head(self) -> None:
+        """http.server would read the headers as an email, which slows a mock request by a tenth."""
+        room = MAX_HEAD - len(line := self.rfile.readline(MAX_HEAD))
+        self.command, self.path, version = line.decode("latin-1").split()
+        self.headers: dict[str, str] = {}
+        while (line := self.rfile.readline(room)) not in (b"\r\n", b"\n"):
+            name, value = line.decode("latin-1").split(":", 1)  # also fails if the head is cut off
+            self.headers[name.lower()] = value.strip()
+            room -= len(line)
+        wish = self.headers.get("connection", "").lower()
+        self.close_connection = version != "HTTP/1.1" or wish == "close"
+        if self.headers.get("expect", "").lower() == "100-continue":  # curl, for a large body
+            self.wfile.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+
+    def _serve(self) -> None:
         protocol, prefix = self._locate()
         try:
             raw = self._read_body()
@@ -52,8 +79,7 @@ class _Handler(BaseHTTPRequestHandler):
             return
         route = None if prefix is None else self.server.find_route(prefix)
         if route and self.command == "POST":
-            headers = {name.lower(): value for name, value in self.headers.items()}
-            answer = route.answer(protocol, raw, headers)
+            answer = route.answer(protocol, raw, self.headers)
             try:
                 self._send(answer)
             finally:
@@ -61,8 +87,6 @@ class _Handler(BaseHTTPRequestHandler):
                     answer.on_close()
         else:
             self._send(error_answer(protocol, self._not_found(prefix)))
-
-    do_GET = do_HEAD = do_PUT = do_PATCH = do_DELETE = do_OPTIONS = do_POST
 
     def _locate(self) -> tuple[ProtocolName, str | None]:
         """`/v1` is optional, so that one base URL suits both SDKs."""
@@ -156,11 +180,3 @@ class _Handler(BaseHTTPRequestHandler):
             self.connection.settimeout(1)
             while time.monotonic() < deadline and self.connection.recv(1 << 20):
                 pass
-
-    def send_error(self, code: int, message: str | None = None, explain: str | None = None) -> None:
-        """What the standard library cannot parse gets JSON too, not a web page."""
-        error = ProviderError("invalid_request", f"This is not a valid request: {message or code}")
-        self._send_and_close(error_answer("chat", error))
-
-    def log_message(self, format: str, *args: Any) -> None:
-        pass

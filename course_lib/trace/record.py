@@ -96,7 +96,7 @@ def add_exchange(trace: Trace, exchange: Exchange) -> None:
         raise TypeError("A slice of a trace cannot record. Use Trace(the_slice) for a copy.")
     # No lock: append is atomic, and sharing with a slightly older list is still right.
     recent = map(trace._at, trace._positions()[-OPEN_CONVERSATIONS:])
-    trace._exchanges.append(share(exchange, list(recent)))
+    trace._exchanges.append(share(exchange, recent))
 
 
 def steps_of(trace: Trace) -> list[Step]:

@@ -1,7 +1,7 @@
 """Every request repeats the history, so a trace keeps one copy of each message for them all."""
 
 import marshal
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -11,12 +11,14 @@ from course_lib.trace.exchange import Exchange
 T = TypeVar("T")
 
 
-def share(exchange: Exchange, earlier: Sequence[Exchange]) -> Exchange:
+def share(exchange: Exchange, earlier: Iterable[Exchange]) -> Exchange:
     """An equal exchange, built from an earlier one's objects wherever it repeats them."""
     request, raw = exchange.request, exchange.raw_request
+    if request is None or len(request.messages) < 2:  # a first request repeats no history
+        return exchange
     recent = [(old.request, old.raw_request) for old in earlier]
     candidates = [(old, old_raw) for old, old_raw in reversed(recent) if old is not None]
-    if request is None or not candidates:
+    if not candidates:
         return exchange
     # Conversations may take turns on one connection: prefer the one that this request extends.
     old, old_raw = next(

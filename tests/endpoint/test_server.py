@@ -84,6 +84,36 @@ def test_a_wrong_length_is_answered(http, length):
         assert raw.makefile("rb").read().startswith(b"HTTP/1.1 400")
 
 
+def exchange(http, sent):
+    with socket.create_connection(("127.0.0.1", http.base_url.port), timeout=30) as raw:
+        raw.sendall(sent)
+        raw.shutdown(socket.SHUT_WR)
+        return raw.makefile("rb").read()
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        b"hello\r\n\r\n",
+        b"POST /v1/messages HTTP/1.1\r\nno colon\r\n\r\n",
+        b"POST /v1/messages HTTP/1.1\r\ncut: off",
+        b"POST /v1/messages HTTP/1.1\r\n" + b"x: y\r\n" * 20_000 + b"\r\n",
+    ],
+    ids=["no request line", "no header", "cut off", "too long"],
+)
+def test_what_is_not_http_gets_an_error_in_json(http, head):
+    status, _, body = exchange(http, head).partition(b"\r\n\r\n")
+    assert status.startswith(b"HTTP/1.1 400")
+    assert "HTTP/1.1 request" in json.loads(body)["error"]["message"]
+
+
+def test_a_client_that_waits_for_leave_to_send_its_body_gets_it(http):
+    body = json.dumps(HI).encode()
+    head = b"POST /v1/messages HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n"
+    answer = exchange(http, head % len(body) + body)
+    assert answer.startswith(b"HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 200")
+
+
 def test_half_a_surrogate_pair_does_no_harm(http):
     body = HI | {"messages": [{"role": "user", "content": "\ud83d"}], "model": "\ud83d"}
     assert http.post(PATHS[1], content=json.dumps(body)).json()["model"] == "\ud83d"

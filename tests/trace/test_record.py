@@ -73,7 +73,7 @@ def test_conversations_that_take_turns_each_share_their_history(run_of):
             add_exchange(trace, copy.deepcopy(exchange))
     assert trace[4].request.messages[2] is trace[2].request.messages[2]
     assert trace[5].raw_request["messages"][2] is trace[3].raw_request["messages"][2]
-    assert trace[5].request.tools[0] is trace[0].request.tools[0]
+    assert trace[5].request.tools[0] is trace[1].request.tools[0]
 
 
 @pytest.mark.parametrize("value", [True, 1.0, 2])

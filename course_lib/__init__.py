@@ -7,24 +7,25 @@ from course_lib.graph_display import draw_graphs_offline
 
 if TYPE_CHECKING:
     from course_lib.conversation import Message, ProviderError, Reply, Request, ToolCall, Usage
-    from course_lib.endpoint import CapReached, connect
+    from course_lib.endpoint import CapReached, NotRecorded, connect
     from course_lib.exercises import check, hint, solution
     from course_lib.exercises.progress import progress
-    from course_lib.mock import Planner, Replay, Script
+    from course_lib.mock import Planner, Replay, Script, recorded
     from course_lib.trace import Trace
 
 _HOMES = {
     "exercises.progress": ("progress",),
     "conversation": ("Message", "ProviderError", "Reply", "Request", "ToolCall", "Usage"),
-    "endpoint": ("CapReached", "connect"),
+    "endpoint": ("CapReached", "NotRecorded", "connect"),
     "exercises": ("check", "hint", "solution"),
-    "mock": ("Planner", "Replay", "Script"),
+    "mock": ("Planner", "Replay", "Script", "recorded"),
     "trace": ("Trace",),
 }
 
 __all__ = [
     "CapReached",
     "Message",
+    "NotRecorded",
     "Planner",
     "ProviderError",
     "Replay",
@@ -38,6 +39,7 @@ __all__ = [
     "connect",
     "hint",
     "progress",
+    "recorded",
     "solution",
 ]
 

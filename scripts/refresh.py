@@ -23,6 +23,7 @@ def main(notebooks: tuple[Path, ...]) -> None:
     if not (docker := docker_status()).ok:
         raise click.ClickException(f"Saved outputs come from Docker. {docker.message}")
     os.environ["COURSE_LLM"] = "mock"
+    os.environ["COURSE_RECORDINGS"] = "off"
     os.environ.pop("COURSE_SANDBOX", None)
     for path in notebooks or sorted(NOTEBOOKS.glob("[!.]*.ipynb")):
         try:

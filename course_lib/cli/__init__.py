@@ -19,6 +19,7 @@ VERBS = (
     "grade",
     "handout",
     "export",
+    "record",
 )
 
 

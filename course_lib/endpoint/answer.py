@@ -19,6 +19,10 @@ class CapReached(BaseException):
     """
 
 
+class NotRecorded(CapReached):
+    """A recording has no reply to this request. No loop may take that for a model's failure."""
+
+
 @dataclass(frozen=True)
 class Answer:
     status: int  # 0 hangs up

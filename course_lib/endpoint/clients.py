@@ -8,7 +8,7 @@ from functools import cache
 
 import httpx2
 
-from course_lib.endpoint.answer import CAP_HEADER, CapReached
+from course_lib.endpoint.answer import CAP_HEADER, CapReached, NotRecorded
 
 MAX_IDLE = 8
 # All clients share their sockets, so re-running a cell opens no more.
@@ -41,7 +41,8 @@ class CapHook:
     def check(self, response: httpx2.Response) -> None:
         if CAP_HEADER in response.headers:
             response.read()
-            raise CapReached(response.json()["error"]["message"])
+            kind = NotRecorded if response.headers[CAP_HEADER] == "recording" else CapReached
+            raise kind(response.json()["error"]["message"])
 
     async def check_async(self, response: httpx2.Response) -> None:
         if CAP_HEADER in response.headers:

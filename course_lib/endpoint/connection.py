@@ -15,6 +15,7 @@ from course_lib.endpoint.route import Fault, MockRoute, Route
 from course_lib.endpoint.server import Server
 from course_lib.graph_display import draw_graphs_offline
 from course_lib.mock import Planner, Replay, Script
+from course_lib.mock.recording import Recording
 from course_lib.saving import remember_key
 from course_lib.trace import Trace
 
@@ -116,6 +117,8 @@ def branch(llm: Connection, trace: Trace, refusal: Callable[[], str]) -> Connect
 
 def model_identity(llm: Connection) -> str:
     """A name that tells one mock from another, and any mock from a real model."""
+    if isinstance(llm._route, MockRoute) and isinstance(llm._route._model, Recording):
+        return f"{llm.model_name} (recorded)"
     return f"mock:{llm._route.mock_name}" if llm._route.mock_name else llm.model_name
 
 
@@ -123,6 +126,8 @@ def conditions(llm: Connection) -> dict[str, object]:
     """What shapes the replies, beside the model's name."""
     route = llm._route
     mock = route._model if isinstance(route, MockRoute) else None
+    if isinstance(mock, Recording):  # its state changes as it plays
+        mock = None
     return {"faults": route._faults, "context_window": route._context_window, "the mock": mock}
 
 
@@ -167,6 +172,8 @@ def connect(
             print(f"Model: {settings.model} at {settings.host} (real; {TOKEN_CAP}).")
             return llm
         print("Model: the mock (offline, free).")
+    if isinstance(model, Recording):
+        print(model.announcement)
     if isinstance(model, Script | Replay):
         model = model.restarted()
     trace = Trace()

@@ -29,6 +29,7 @@ from course_lib.faults.provider import ProviderFault
 from course_lib.faults.quirks import EchoCheck
 from course_lib.mock import Replay
 from course_lib.mock.generation import finish_reply
+from course_lib.mock.recording import CannotFollow
 from course_lib.mock.script import as_reply
 from course_lib.trace import Trace
 
@@ -146,6 +147,9 @@ class MockRoute(Route):
     def _ask_model(self, turn: Turn, request: Request) -> Reply:
         try:
             return usable(as_reply(self._model(request)))
+        except CannotFollow:
+            turn.headers = NO_RETRY | {CAP_HEADER: "recording"}
+            raise
         except ProviderError:
             raise
         except BaseException as error:  # also sys.exit(), and the cap of a connection it uses

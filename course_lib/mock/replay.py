@@ -28,19 +28,22 @@ class Replay:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         if isinstance(path, Trace):
             raise TypeError("Replay takes a file. Call trace.save(path), and then Replay(path).")
-        self._name = os.path.basename(path)
         trace = Trace.load(path)
         requests = [exchange.request for exchange in trace if exchange.request]
         if not requests:
             raise ValueError(f"{path} holds no request. Save the trace after the run, not before.")
         # LangChain shapes its requests by the model's name, so a replay goes by the same one.
         self.model_name = requests[0].model or "mock"
+        self._load(os.path.basename(path), trace)
+
+    def _load(self, name: str, trace: Trace) -> None:
+        self._name = name
         self.estimated = any(exchange.estimated for exchange in trace if exchange.reply)
         self._recording = _playable(trace)
         self._rewind()
 
     def _rewind(self) -> None:
-        self._unplayed = dict(self._recording)
+        self._played: set[int] = set()
         self._asked = 0
         self._lock = threading.Lock()
 
@@ -50,36 +53,43 @@ class Replay:
         return replay
 
     def __call__(self, request: Request) -> Reply:
-        outline = _outline(request)
         with self._lock:
             self._asked += 1
-            # Not simply the next one: conversations that run side by side take turns by chance.
-            number = next((n for n, (old, _) in self._unplayed.items() if old == outline), None)
-            if number is None:
-                raise ProviderError("invalid_request", self._divergence(outline))
-            exchange = self._unplayed.pop(number)[1]
+            number = self._choose(request)
+            self._played.add(number)
+        exchange = self._recording[number][1]
         if exchange.reply and exchange.error_kind in (None, "connection"):
             return copy.deepcopy(exchange.reply)
         error = exchange.error or "The recording has no reply to this request."
         raise ProviderError(exchange.error_kind or "invalid_request", error)
 
-    def _divergence(self, outline: Outline) -> str:
-        if not self._unplayed:
-            return (
-                f"The recording {self._name} is used up at request {self._asked}. Call connect()"
-                " again to start over, or record a longer run."
+    def _choose(self, request: Request) -> int:
+        """Not simply the next one: conversations that run side by side take turns by chance."""
+        outline, entries = outline_of(request), self._recording.copy()
+        unplayed = {n: old for n, (old, _) in entries.items() if n not in self._played}
+        for number, old in unplayed.items():
+            if old == outline:
+                return number
+        if not unplayed:
+            raise self._refusal(
+                f"The recording {self._name} is used up at request {self._asked}.",
+                "Call connect() again to start over, or record a longer run.",
             )
-        differences = {n: _first_difference(old, outline) for n, (old, _) in self._unplayed.items()}
+        differences = {n: _first_difference(old, outline) for n, old in unplayed.items()}
         nearest = max(differences, key=lambda number: differences[number][0])
-        return (
+        raise self._refusal(
             f"Request {self._asked} departs from the recording {self._name} (its request {nearest})"
-            f" {differences[nearest][1]}. Run the code that was recorded, or record it again."
+            f" {differences[nearest][1]}.",
+            "Run the code that was recorded, or record it again.",
         )
+
+    def _refusal(self, difference: str, remedy: str) -> ProviderError:
+        return ProviderError("invalid_request", f"{difference} {remedy}")
 
 
 def _playable(trace: Trace) -> dict[int, tuple[Outline, Exchange]]:
     """By number, less the passing errors that a retry got over."""
-    entries = {n: (_outline(e.request), e) for n, e in enumerate(trace, 1) if e.request}
+    entries = {n: (outline_of(e.request), e) for n, e in enumerate(trace, 1) if e.request}
     last_answered = {outline: n for n, (outline, exchange) in entries.items() if exchange.reply}
     return {
         number: (outline, exchange)
@@ -88,7 +98,7 @@ def _playable(trace: Trace) -> dict[int, tuple[Outline, Exchange]]:
     }
 
 
-def _outline(request: Request) -> Outline:
+def outline_of(request: Request) -> Outline:
     # The file has no keys in it, so a request is compared as it would have been saved.
     return tuple((name, hide_keys(text)) for name, text in _parts(request))
 

@@ -27,14 +27,16 @@ SHORTEST_KEPT_TEXT = 80
 _TOO_DEEP = f"nested too deeply: a trace holds at most {MAX_DEPTH} levels."
 
 
-def write_file(path: FilePath, exchanges: Sequence[Exchange]) -> None:
-    lines = (json.dumps(r, ensure_ascii=False, default=repr) for r in _records(exchanges))
+def write_file(path: FilePath, exchanges: Sequence[Exchange], extra: Json | None = None) -> None:
+    """`extra` goes into the header, where a reader ignores what it does not know."""
+    records = _records(exchanges, extra or {})
+    lines = (json.dumps(record, ensure_ascii=False, default=repr) for record in records)
     # A hidden key is as long as the key, so later lines still count characters right.
     replace_file(path, (hide_keys(line) + "\n" for line in lines))
 
 
-def _records(exchanges: Sequence[Exchange]) -> Iterator[Json]:
-    yield {"format": FORMAT, "version": VERSION, "exchanges": len(exchanges)}
+def _records(exchanges: Sequence[Exchange], extra: Json) -> Iterator[Json]:
+    yield {"format": FORMAT, "version": VERSION, "exchanges": len(exchanges), **extra}
     encoded: dict[int, Json] = {}
     written: list[Json] = [{}]  # by number; 0 is the base of an exchange that builds on none
     for step in read_steps(exchanges):
@@ -149,6 +151,11 @@ def read_file(path: FilePath) -> list[SavedExchange]:
     return exchanges
 
 
+def read_header(path: FilePath) -> Json:
+    """The first line of a file that `read_file` has accepted."""
+    return _parse(read_text(path).lstrip().partition("\n")[0])
+
+
 def _parse(line: str) -> Json:
     try:
         record = json.loads(line)
@@ -204,14 +211,14 @@ def _read_line(record: Json, base: SavedExchange | None) -> SavedExchange:
     for name, kind in (("messages", Message), ("tools", ToolSpec)):
         items = request.get(name) if isinstance(request, dict) else None
         if isinstance(items, list):
-            lists[name] = _Prefix([], 0).extended(0, _validate(name, kind, items))
+            lists[name] = _Prefix([], 0).extended(0, validate(name, kind, items))
         elif isinstance(items, _Prefix) and base:
             keep = record["request"][name]["keep"]
-            lists[name] = base.lists[name].extended(keep, _validate(name, kind, items.tail(keep)))
+            lists[name] = base.lists[name].extended(keep, validate(name, kind, items.tail(keep)))
     if isinstance(request, dict):
         request = _with_whole_lists(request | dict.fromkeys(lists, ()))
     rest = data | {"raw_request": None} | ({"request": request} if "request" in data else {})
-    return SavedExchange(data, _validate("exchange", Exchange, [rest])[0], lists)
+    return SavedExchange(data, validate("exchange", Exchange, [rest])[0], lists)
 
 
 def _expand_field(short: Any, old: Any) -> Any:
@@ -232,7 +239,7 @@ def _with_whole_lists(body: Any) -> Any:
     return {key: item.tail() if isinstance(item, _Prefix) else item for key, item in body.items()}
 
 
-def _validate(name: str, kind: type, items: list[Any]) -> list[Any]:
+def validate(name: str, kind: type, items: list[Any]) -> list[Any]:
     """Raises ValueError, naming the field, for data of the wrong shape."""
     from pydantic import ValidationError
 

@@ -53,6 +53,7 @@ class Guard:
             **dict.fromkeys(("LANGSMITH_TRACING", "LANGCHAIN_TRACING_V2"), "true"),
             "COURSE_LLM": "mock",
             "COURSE_PROGRESS": "off",
+            "COURSE_RECORDINGS": "off",  # the saved outputs are those of the shipped runs
             "IPYTHONDIR": self.folder.name,  # without the user's own start-up files
             "PYTHONPATH": os.pathsep.join(str(path) for path in paths if path),
             "OFFLINE_RECORD": str(self.record),

@@ -5,9 +5,9 @@ what each call returned. The expected values stay on the host, where they are co
 """
 
 import ast
+import hashlib
 import json
 import math
-import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -86,7 +86,9 @@ class CodeCheck:
         return Feedback(True, "All tests passed.", code)
 
     def _failures(self, code: str, cases: Mapping[str, object]) -> list[str]:
-        mark = secrets.token_hex(8)  # tells the reports from whatever else the code prints
+        # The mark tells the reports from whatever else the code prints. Code cannot spell out its
+        # own digest, and the program is the same each time, as a recording needs.
+        mark = hashlib.sha256(ascii(code).encode()).hexdigest()[:16]
         given = f"MARK = {mark!r}\nCODE = {code!r}\nCALLS = {list(cases)!r}"
         ran = self.box.run(given + _HARNESS, timeout=self.timeout)
         reports = _reports(ran.stdout, mark)

@@ -85,6 +85,7 @@ def environment(home: Path, *, confined: bool) -> dict[str, str]:
         OWN_FOLDER_VARIABLE: str(own_folder() or ""),
         "COURSE_LLM": "mock",
         "COURSE_PROGRESS": "off",
+        "COURSE_RECORDINGS": "off",
         "PYTHON_DOTENV_DISABLED": "1",
         "PYTHONPATH": str(Path(course_lib.__file__).parents[1]),
         "PYTHONUSERBASE": site.getuserbase(),  # else found through HOME

@@ -1,5 +1,6 @@
 """Trying again: only after a transient error, a few times, a little later each time."""
 
+import errno
 import random
 import re
 from collections.abc import Callable
@@ -17,8 +18,10 @@ _T = TypeVar("_T")
 _NO_ANSWER = re.compile(
     r"Timeout|TimedOut|DeadlineExceeded|Connect(ion)?(Closed)?Error|NetworkError|Disconnected"
     r"|^(Remote)?ProtocolError|IncompleteRead|ChunkedEncodingError|ClientPayloadError"
+    r"|BadStatusLine|SSLEOFError|ProxyError|gaierror|MaxRetryError"
 )
-_TRANSIENT_STATUSES = (408, 429, 502, 503, 504)
+_NO_ROUTE = (errno.ENETDOWN, errno.ENETUNREACH, errno.EHOSTUNREACH)
+_TRANSIENT_STATUSES = (408, 429, 500, 502, 503, 504)
 
 
 def is_transient(error: BaseException) -> bool:
@@ -31,11 +34,14 @@ def is_unanswered(error: BaseException, depth: int = 10) -> bool:
     """Whether `error`, or one behind it, is a timeout, a lost connection or a busy server."""
     if any(_NO_ANSWER.search(kind.__name__) for kind in type(error).__mro__):
         return True
+    if isinstance(error, OSError) and error.errno in _NO_ROUTE:
+        return True
     holders = (error, getattr(error, "response", None))
     statuses = [getattr(each, name, None) for each in holders for name in ("status_code", "status")]
     if any(status in _TRANSIENT_STATUSES for status in statuses):
         return True
-    behind = (error.__cause__ or error.__context__, getattr(error, "reason", None))
+    grouped = error.exceptions if isinstance(error, BaseExceptionGroup) else ()
+    behind = (error.__cause__ or error.__context__, getattr(error, "reason", None), *grouped)
     return depth > 0 and any(
         is_unanswered(each, depth - 1) for each in behind if isinstance(each, BaseException)
     )

@@ -1,7 +1,10 @@
+import errno
 import http.client
 import io
 import signal
+import socket
 import sqlite3
+import ssl
 import threading
 import time
 import urllib.error
@@ -223,6 +226,12 @@ def caused_by(error, cause):
         urllib.error.HTTPError("/", 504, "Gateway Timeout", {}, io.BytesIO()),
         httpx2.HTTPStatusError("busy", request=None, response=httpx2.Response(503)),
         http.client.IncompleteRead(b""),
+        http.client.BadStatusLine(""),
+        httpx2.HTTPStatusError("broken", request=None, response=httpx2.Response(500)),
+        ssl.SSLEOFError(),
+        socket.gaierror(socket.EAI_AGAIN, "Temporary failure in name resolution"),
+        OSError(errno.ENETUNREACH, "Network is unreachable"),
+        ExceptionGroup("in a TaskGroup", [httpx2.ReadTimeout("slow")]),
         openai.APITimeoutError(httpx2.Request("POST", "http://127.0.0.1")),
         caused_by(RuntimeError("no receipt"), requests.ReadTimeout()),
     ],

@@ -208,6 +208,16 @@ CALL = '{"name": "get_weather", "arguments": {"city": "Turku"}}'
         'get_weather({"city": "Turku"})',
         "<get_weather>\n<city>Turku</city>\n</get_weather>",
         "Action: get_weather\nAction Input: Turku",
+        '>>>get_weather\n{"city": "Turku"}',
+        'get_weather\n{\n  "city": "Turku"\n}',
+        'I will look.\n✿FUNCTION✿: get_weather\n✿ARGS✿: {"city": "Turku"}',
+        'Wait. <tool>get_weather</tool><args>{"city": "Turku"}</args>',
+        "<use_tool>\n<name>get_weather</name>\n<city>Turku</city>\n</use_tool>",
+        '<call>get_weather(city="Turku")</call>',
+        '[Called get_weather with {"city": "Turku"}]',
+        "<|function_call|>get_weather\ncity=Turku",
+        "<tool_call>",
+        "<think>I need the weather.</think>\n",
     ],
 )
 def test_a_call_left_in_the_text_is_no_answer(text, listener):
@@ -230,6 +240,11 @@ def test_a_call_left_in_the_text_is_no_answer(text, listener):
         'I ran get_weather(city="Turku"), and it is mild.',
         'Use this:\n```python\nimport weather\nget_weather(city="Turku")\n```',
         f"<think>Perhaps\n{CALL}\n</think>It is mild.",
+        "<tool_call> is the tag that Qwen uses.",
+        'It is mild.\nSource: get_weather(city="Turku")',
+        'I called:\n- get_weather(city="Turku")\nIt is mild.',
+        'Called get_weather with {"city": "Turku"} and found it mild.',
+        "Tool: get_weather\nParameters:\n  city: where to look",
         "See [tools] (the second list), or <function> <b>bold</b>.",
     ],
 )

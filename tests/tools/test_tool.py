@@ -6,9 +6,13 @@ import io
 import json
 import sqlite3
 import types
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from typing import Annotated, Literal
+from xml.etree import ElementTree
 
+import attrs
+import httpx2
 import jsonschema
 import numpy
 import pydantic
@@ -87,6 +91,11 @@ def test_parameters_may_have_names_that_pydantic_reserves():
         ({"a": numpy.eye(2, dtype=int), "n": numpy.int8(3)}, '{"a": [[1, 0], [0, 1]], "n": 3}'),
         (numpy.array(["2024-05-01"], "datetime64[ns]"), '["2024-05-01T00:00:00.000000000"]'),
         (types.SimpleNamespace(a=numpy.arange(1200)), json.dumps({"a": list(range(1200))})),
+        (types.MappingProxyType({"a": numpy.arange(1200)}), json.dumps({"a": list(range(1200))})),
+        (attrs.make_class("Row", ["a"])(numpy.arange(1200)), json.dumps({"a": list(range(1200))})),
+        (httpx2.Response(200, text="body"), "body"),
+        (httpx2.Response(404, text="gone"), "HTTP 404\ngone"),
+        (ElementTree.fromstring("<a>b</a>"), "<a>b</a>"),
         (array.array("i", [1, 2]), "[1, 2]"),
         ({"a": 1}.values(), "[1]"),
         ((n * n for n in range(3)), "[0, 1, 4]"),
@@ -159,6 +168,11 @@ def test_rows_of_a_database_show_their_values():
 def test_an_error_inside_a_generator_is_an_error():
     with pytest.raises(ValueError, match="'x'"):
         tool(name="f")(lambda: map(int, "1x"))()
+
+
+def test_work_that_is_handed_to_a_pool_is_waited_for():
+    with ThreadPoolExecutor() as pool, pytest.raises(ValueError, match="'x'"):
+        tool(name="f")(lambda: pool.submit(int, "x"))()
 
 
 def test_descriptions_and_defaults_are_read_wherever_they_stand():

@@ -10,6 +10,7 @@ from course_lib.endpoint.live.memory import Memory
 from course_lib.endpoint.live.settings import Settings
 from course_lib.endpoint.live.translation import lost_features, translate_request
 from course_lib.endpoint.turn import Turn
+from course_lib.wire.anthropic.request import DEFAULT_MAX_TOKENS
 from course_lib.wire.anthropic.thinking import is_signed_here
 from course_lib.wire.chat.messages import encode_assistant
 
@@ -28,6 +29,13 @@ class Outgoing:
     body: Json
     # Whether the reply goes back as it comes. If not, the endpoint needs it whole, to work on it.
     untouched: bool
+
+
+def output_limit_of(turn: Turn, settings: Settings) -> int | None:
+    """The limit that the provider will get. The course may not know the rest of the body."""
+    named = ((turn.body or {}).get(name) for name in _LIMIT_NAMES.values())
+    unnamed = DEFAULT_MAX_TOKENS if settings.provider == "anthropic" else None
+    return max((limit for limit in named if isinstance(limit, int) and limit >= 0), default=unnamed)
 
 
 def prepare(

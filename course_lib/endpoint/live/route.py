@@ -7,6 +7,8 @@ from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 
+import httpx2
+
 from course_lib import wire
 from course_lib.conversation import (
     Json,
@@ -18,7 +20,7 @@ from course_lib.conversation import (
 )
 from course_lib.endpoint.answer import Answer, error_answer, json_answer
 from course_lib.endpoint.delivery import apply_model_faults, deliver, injected_failure
-from course_lib.endpoint.live.outgoing import Outgoing
+from course_lib.endpoint.live.outgoing import Outgoing, output_limit_of
 from course_lib.endpoint.live.provider import BrokenOff, Provider, is_stream
 from course_lib.endpoint.live.refusal import Refusal, passed_headers, refusal_answer
 from course_lib.endpoint.live.relay import Relay
@@ -30,6 +32,9 @@ from course_lib.endpoint.route import Route
 from course_lib.endpoint.turn import Fault, Turn
 from course_lib.mock.generation import finish_reply
 from course_lib.trace import Trace
+
+# How providers refuse an output limit beyond the model's, the window's or the account's.
+_TOO_MUCH_OUTPUT = ("invalid_request", "context_overflow", "too_large", "out_of_money")
 
 
 class LiveRoute(Route):
@@ -80,7 +85,7 @@ class LiveRoute(Route):
         self._check_window(turn, tokens)
         if failure := injected_failure(turn, tokens):
             return failure
-        reservation = TOKEN_CAP.reserve(turn, tokens)
+        reservation = TOKEN_CAP.reserve(turn, tokens, output_limit_of(turn, self._settings))
         with ExitStack() as in_flight:
             in_flight.enter_context(reservation)
             answer = self._forward(turn, reservation)
@@ -90,7 +95,7 @@ class LiveRoute(Route):
 
     def _forward(self, turn: Turn, reservation: Reservation) -> Answer:
         try:
-            outgoing, response = self._provider.send(turn, reservation.lowered_limit)
+            outgoing, response = self._send(turn, reservation)
             headers = passed_headers(response.headers, self._settings)
             if outgoing.body.get("stream") and is_stream(response):
                 key, accept = self._settings.key, partial(self._accept, turn, reservation)
@@ -106,6 +111,16 @@ class LiveRoute(Route):
             reservation.charge(0)
             raise
         return replace(self._whole(turn, outgoing, body, reservation), headers=headers)
+
+    def _send(self, turn: Turn, reservation: Reservation) -> tuple[Outgoing, httpx2.Response]:
+        try:
+            return self._provider.send(turn, reservation.lowered_limit)
+        except Refusal as refusal:
+            is_ours = reservation.lowered_limit and output_limit_of(turn, self._settings) is None
+            if not is_ours or refusal.error.kind not in _TOO_MUCH_OUTPUT:
+                raise
+        reservation.lowered_limit = None  # a model that cannot write that much needs no limit
+        return self._provider.send(turn, None)
 
     def _whole(
         self, turn: Turn, outgoing: Outgoing, body: Json, reservation: Reservation

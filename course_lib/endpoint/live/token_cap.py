@@ -1,6 +1,7 @@
 """The token cap. It belongs to the process, so a new connection does not start it afresh."""
 
 import os
+import sys
 import threading
 from dataclasses import dataclass, replace
 
@@ -9,9 +10,11 @@ from course_lib.endpoint.answer import CAP_HEADER, NO_RETRY
 from course_lib.endpoint.turn import Turn
 from course_lib.wire.responses.request import MIN_OUTPUT_TOKENS
 
-# Set aside for a reply that has no limit. Sending all that the cap has left as its limit would
-# earn a refusal, as no model writes that much.
+# For a request that names no output limit. While the cap has room for the longest reply that a
+# model writes, it goes as it is and counts as a usual one. Nearer the cap it is given a limit.
+LONGEST_OUTPUT = 128_000
 USUAL_OUTPUT = 4096
+GIVEN_LIMIT = 32_000
 
 
 class TokenCap:
@@ -28,22 +31,30 @@ class TokenCap:
         cap = "no cap" if self.limit is None else f"cap {self.limit:,}"
         return f"{self.spent:,} tokens spent, {cap}"
 
-    def reserve(self, turn: Turn, input_estimate: int) -> "Reservation":
-        """Count a request and its reply before it is sent. Raises ProviderError at the cap."""
-        asked = turn.request.max_tokens if turn.request else None
-        wanted = USUAL_OUTPUT if asked is None else asked
+    def reserve(self, turn: Turn, input_estimate: int, asked: int | None) -> "Reservation":
+        """Count a request and its reply before it is sent. Raises ProviderError at the cap.
+
+        `asked` is the request's own output limit.
+        """
+        choices = (turn.body or {}).get("n")  # on Chat Completions, each has the whole limit
+        replies = choices if isinstance(choices, int) and choices > 1 else 1
+        usual = USUAL_OUTPUT if asked is None else asked
         with self._changed:
             while True:
-                left = wanted if self.limit is None else self.limit - self.spent - input_estimate
-                if left < min(wanted, MIN_OUTPUT_TOKENS):
-                    raise self.refusal(turn, input_estimate + wanted)
-                if self.limit is None or not self._reserved or wanted <= left - self._reserved:
+                left = sys.maxsize if self.limit is None else self.limit - self.spent
+                left -= input_estimate
+                free = (left - self._reserved) // replies
+                needs_limit = asked is None and free < LONGEST_OUTPUT
+                wanted = GIVEN_LIMIT if needs_limit else usual
+                if left // replies < min(wanted, MIN_OUTPUT_TOKENS):
+                    raise self.refusal(turn, input_estimate + usual * replies)
+                if not self._reserved or wanted <= free:
                     break
                 self._changed.wait()  # replies in flight seldom use all that they may
-            output = min(wanted, left)
-            self.adjust(spent=input_estimate, reserved=output)
-        lowered = output if output < wanted else None
-        return Reservation(self, input_estimate, lowered, charged=input_estimate, reserved=output)
+            output = min(wanted, free)
+            self.adjust(spent=input_estimate, reserved=output * replies)
+        lowered = output if needs_limit or output < wanted else None
+        return Reservation(self, input_estimate, lowered, input_estimate, output * replies)
 
     def adjust(self, *, spent: int = 0, reserved: int = 0) -> None:
         with self._changed:
@@ -69,7 +80,7 @@ class Reservation:
 
     cap: TokenCap
     input_estimate: int
-    lowered_limit: int | None  # the output that the cap has left, if that is less than was wanted
+    lowered_limit: int | None  # the output limit that the cap puts in the place of the caller's
     charged: int
     reserved: int
 

@@ -8,7 +8,7 @@ import pytest
 
 from course_lib import CapReached, Reply, connect, wire
 from course_lib.endpoint.live.token_cap import TOKEN_CAP
-from tests.endpoint.live.standins import HI, chunk, counting, create, provider_of
+from tests.endpoint.live.standins import HI, chunk, counting, create, provider_of, refuse
 
 rambling = partial(counting, model=lambda _: Reply("word " * 5000))
 
@@ -69,6 +69,32 @@ def test_a_reply_gets_only_what_is_left_and_is_then_no_answer(api, limit, name, 
     with pytest.raises(CapReached, match="spent 1,000 tokens"):
         create(llm, api, limit=limit)
     assert TOKEN_CAP.spent == llm.trace.usage.total_tokens == 1000
+
+
+@pytest.mark.parametrize("api", ["chat", "responses"])
+def test_a_long_reply_without_a_limit_stops_at_the_cap(api, live):
+    live(behave=partial(counting, model=lambda _: Reply("word " * 20_000)), COURSE_TOKEN_CAP="9000")
+    with pytest.raises(CapReached, match="spent 9,000 tokens"):
+        create(connect(), api, limit=None)
+
+
+@pytest.mark.parametrize(("cap", "limits"), [("500000", [None]), ("90000", [32_000, None])])
+def test_a_model_that_cannot_write_what_is_left_gets_no_limit(cap, limits, live):
+    def small(seen):
+        too_long = seen.body.get("max_tokens", 0) > 8192
+        return refuse(seen, "max_tokens is too large") if too_long else counting(seen)
+
+    server = live(behave=small, COURSE_TOKEN_CAP=cap)
+    assert create(connect(), "chat", limit=None).choices
+    assert [seen.body.get("max_tokens") for seen in server.seen] == limits
+
+
+@pytest.mark.parametrize(("limit", "sent"), [(100, 100), (900, 249)])
+def test_several_choices_share_what_is_left(limit, sent, live):
+    server = live(behave=lambda seen: refuse(seen, "No."), COURSE_TOKEN_CAP="1025")
+    with pytest.raises(openai.BadRequestError):
+        create(connect(), "chat", limit=limit, n=4)
+    assert [seen.body["max_tokens"] for seen in server.seen] == [pytest.approx(sent, abs=8)]
 
 
 def test_a_stream_that_the_cap_cuts_short_ends_with_an_error(live):

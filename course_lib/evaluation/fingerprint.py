@@ -8,6 +8,7 @@ import dis
 import hashlib
 import os
 import pickle
+import re
 import site
 import sys
 import sysconfig
@@ -30,22 +31,51 @@ _PLAIN = (str, bytes, int, float, complex, bool, type(None), range, type(...))
 _MOST_NAMED_KEYS = 20  # of a dict or an object; a larger one is one part
 # A value, the part that it belongs to, and whether its keys may be parts of their own.
 _Found = tuple[object, str, bool]
+_Position = tuple[int, ...] | None  # of a value in its part; None beyond the first ones
+_DETAIL_DEPTH, _DETAIL_WIDTH = 8, 30
+_READS = {"open", "read_text", "read_bytes"}
+_WRITES = {"write", "write_text", "write_bytes", "writelines", "dump", "a", "w"}  # as to a log
+_CREDENTIAL = re.compile("KEY|TOKEN$|SECRET|PASSWORD", re.IGNORECASE)  # a new one is no new agent
 
 
 def fingerprint(setup: Mapping[str, object]) -> dict[str, str]:
     """A digest for each part of `setup`, under a name that an error can show."""
     digests: defaultdict[str, Any] = defaultdict(hashlib.sha256)
+    for part, _, label in _walk(setup):
+        digests[part].update(label)
+    return {part: digest.hexdigest()[:16] for part, digest in digests.items()}
+
+
+def details(setup: Mapping[str, object]) -> dict[str, str]:
+    """A digest for each of the first values in each part, as "part#position".
+
+    A part may hold a setting beside a counter, and these tell the one from the other.
+    """
+    return {
+        f"{part}#{'.'.join(map(str, position))}": hashlib.sha256(label).hexdigest()[:16]
+        for part, position, label in _walk(setup)
+        if position is not None
+    }
+
+
+def _walk(setup: Mapping[str, object]) -> Iterator[tuple[str, _Position, bytes]]:
     seen: dict[tuple[int, str], object] = {}  # it keeps them alive, so that no id is used again
-    waiting: list[_Found] = [(value, name, True) for name, value in setup.items()]
+    waiting: list[tuple[_Found, _Position]] = [((v, name, True), ()) for name, v in setup.items()]
     while waiting:
-        value, part, may_split = waiting.pop()
-        digests[part].update(f"{_label(value)}\n".encode(errors="backslashreplace"))
+        (value, part, may_split), position = waiting.pop()
+        yield part, position, f"{_label(value)}\n".encode(errors="backslashreplace")
         # Code has parts of its own, so it is read once, wherever it is used.
         key = (id(value), "" if isinstance(value, FunctionType | type) else part)
         if type(value) not in _PLAIN and key not in seen:
             seen[key] = value
-            waiting += _contents(value, part, may_split)
-    return {part: digest.hexdigest()[:16] for part, digest in digests.items()}
+            for index, found in enumerate(_contents(value, part, may_split)):
+                waiting.append((found, _inside(position, index) if found[1] == part else ()))
+
+
+def _inside(position: _Position, index: int) -> _Position:
+    if position is None or len(position) >= _DETAIL_DEPTH or index >= _DETAIL_WIDTH:
+        return None
+    return (*position, index)
 
 
 def differing(one: Mapping[str, str], other: Mapping[str, str], but: Iterable[str]) -> list[str]:
@@ -114,11 +144,27 @@ def _used_by(function: FunctionType, part: str) -> Iterator[_Found]:
             values[name] = function.__globals__[name]
         elif instruction.opname == "IMPORT_NAME" and (file := _users_file(name)):
             yield file.read_bytes(), f"the file {file.name}", False
+    constants = [i.argval for i in instructions if i.opname == "LOAD_CONST"]
+    yield from _fetched([*constants, *values.values()], {str(i.argval) for i in instructions})
     attributes = [i.argval for i in instructions if i.opname in ("LOAD_ATTR", "LOAD_METHOD")]
     for name, value in values.items():
         yield value, f"{code.co_name}'s {name}", True
         for used in _used_of_module(value, dict.fromkeys(attributes), set()):
             yield used, f"{code.co_name}'s {name}", False
+
+
+def _fetched(values: Iterable[object], names: Set[str]) -> Iterator[_Found]:
+    """The files and environment variables that a function names, and may read as it runs."""
+    for value in values:
+        if not isinstance(value, str | Path):
+            continue
+        name = str(value)
+        if names & {"environ", "getenv"} and not _CREDENTIAL.search(name) and name.isidentifier():
+            yield os.environ.get(name), f"the variable {name}", False
+        if names & _READS and not names & _WRITES and os.path.isfile(name):
+            with suppress(OSError), open(name, "rb") as file:
+                content = hashlib.file_digest(file, "sha256").digest()
+                yield content, f"the file {Path(name).name}", False
 
 
 def _instructions(code: CodeType) -> Iterator[dis.Instruction]:

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from course_lib.conversation import Json
-from course_lib.evaluation.fingerprint import differing, fingerprint
+from course_lib.evaluation.fingerprint import details, differing, fingerprint
 from course_lib.evaluation.outcome import STOPS, QuestionOutcome
 from course_lib.evaluation.questions import Question
 from course_lib.evaluation.records import BrokenJson, read_values
@@ -23,6 +23,7 @@ from course_lib.text_file import FilePath, read_text
 FORMAT = "agent-loop-results"
 VERSION = 1
 _MAX_COUNT = 10**15
+_MOST_UNCHANGED = 300
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,8 @@ class Header:
     setup: Mapping[str, str] | None = field(default=None, compare=False)
     # Parts that the run itself changes, such as a counter or a cache. They are no settings.
     state: tuple[str, ...] = field(default=(), compare=False)
+    # The values inside those parts that no run has changed, and that may be settings after all.
+    unchanged: Mapping[str, str] = field(default_factory=dict, compare=False)
 
 
 _Stored = TypeVar("_Stored", Header, QuestionOutcome)
@@ -100,15 +103,30 @@ def open_results(
     """Gives the outcomes so far, and a function that adds one. No other run can open the file."""
     file = Path(path).expanduser().resolve()
     with _locked(file):
-        before = fingerprint(setup)
-        header, outcomes = _resumed(file, replace(header, setup=before))
+        before, values = fingerprint(setup), details(setup)
+        header, outcomes = _resumed(file, replace(header, setup=before, unchanged=values))
         _write(file, header, outcomes.values())  # in UTF-8, and ending in a whole line
         try:
             yield dict(outcomes), lambda outcome: _append(file, outcome)
         finally:
-            if changed := differing(before, fingerprint(setup), but=header.state):
-                header = replace(header, state=(*header.state, *changed))
+            changed = differing(before, fingerprint(setup), but=header.state)
+            if changed or header.state:
+                header = _with_state(header, changed, values, details(setup))
                 _write(file, header, read_results(file)[1].values())
+
+
+def _with_state(
+    header: Header, changed: list[str], before: Mapping[str, str], after: Mapping[str, str]
+) -> Header:
+    known = {key: value for key, value in before.items() if _part_of(key) in changed}
+    known |= header.unchanged
+    kept = sorted((key for key in known if before.get(key) == after.get(key)), key=len)
+    unchanged = {key: known[key] for key in kept[:_MOST_UNCHANGED]}
+    return replace(header, state=(*header.state, *changed), unchanged=unchanged)
+
+
+def _part_of(detail: str) -> str:
+    return detail.rpartition("#")[0]
 
 
 @contextmanager
@@ -133,13 +151,13 @@ def _locked(file: Path) -> Iterator[None]:
 
 def _resumed(file: Path, wanted: Header) -> tuple[Header, dict[str, QuestionOutcome]]:
     if not (file.exists() and read_text(file).strip()):
-        return wanted, {}
+        return replace(wanted, unchanged={}), {}
     found, outcomes = read_results(file)
     if difference := _difference(found, wanted):
         raise ValueError(
             f"{file} holds results for {difference}. Name another file, or delete this one."
         )
-    return replace(wanted, state=found.state), outcomes
+    return replace(wanted, state=found.state, unchanged=found.unchanged), outcomes
 
 
 def _difference(found: Header, wanted: Header) -> str:
@@ -157,12 +175,14 @@ def _difference(found: Header, wanted: Header) -> str:
     parts = differing(found.setup, wanted.setup, but=found.state + wanted.state)
     # A part that only one of them has follows from another that differs.
     parts = [part for part in parts if part in found.setup and part in wanted.setup] or parts
+    shared = found.unchanged.keys() & wanted.unchanged.keys()
+    parts += {_part_of(key) for key in shared if found.unchanged[key] != wanted.unchanged[key]}
     return f"another set-up. What differs: {', '.join(sorted(parts)[:5])}" if parts else ""
 
 
 def _write(file: Path, header: Header, outcomes: Iterable[QuestionOutcome]) -> None:
     opening = {"format": FORMAT, "version": VERSION, **_record(header)}
-    opening |= {"setup": header.setup, "state": header.state}
+    opening |= {"setup": header.setup, "state": header.state, "unchanged": header.unchanged}
     replace_file(file, map(_line, [opening, *map(_record, outcomes)]))
 
 
@@ -187,10 +207,10 @@ def _header(record: Any) -> Header:
             f"these results have format version {version!r:.20}, and this copy of the course reads"
             f" version {VERSION}. Update the course to open them."
         )
-    match record.get("setup"), record.get("state", []):
-        case None | dict() as setup, list(state) if all(isinstance(part, str) for part in state):
-            return replace(_build(Header, record), setup=setup, state=tuple(state))
-    raise ValueError('"setup" must be an object, and "state" a list of strings.')
+    match record.get("setup"), record.get("state", []), record.get("unchanged", {}):
+        case None | dict() as setup, list(state), dict(same) if set(map(type, state)) <= {str}:
+            return replace(_build(Header, record), setup=setup, state=tuple(state), unchanged=same)
+    raise ValueError('"setup" and "unchanged" must be objects, and "state" a list of strings.')
 
 
 def _outcome(record: Any) -> QuestionOutcome:

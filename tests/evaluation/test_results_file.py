@@ -167,6 +167,40 @@ def test_an_edit_to_anything_that_the_agent_uses_is_named(tmp_path, old, new, pa
         run(tmp_path, from_notebook(NOTEBOOK.replace(old, new)))
 
 
+def counting(word):
+    hooks = [{"word": word, "asked": []}]
+
+    def agent(client, model, tools, task):
+        hooks[0]["asked"].append(task)
+        return hooks[0]["word"]
+
+    return agent
+
+
+def test_a_setting_beside_a_counter_still_counts(tmp_path, capsys):
+    used = counting("yes")
+    for agent in (used, used, counting("yes")):
+        run(tmp_path, agent)
+    assert capsys.readouterr().out.count("Reused 3") == 2
+    with pytest.raises(ValueError, match="What differs: agent's hooks"):
+        run(tmp_path, counting("no"))
+
+
+def test_a_prompt_from_a_file_or_the_environment_counts_and_a_key_does_not(tmp_path, monkeypatch):
+    def agent(client, model, tools, task):
+        return prompt.read_text() + os.environ["MY_TONE"] + os.getenv("MY_API_KEY", "")
+
+    (prompt := tmp_path / "prompt.txt").write_text("a")
+    monkeypatch.setenv("MY_TONE", "dry")
+    run(tmp_path, agent)
+    monkeypatch.setenv("MY_API_KEY", "new")
+    run(tmp_path, agent)
+    prompt.write_text("b")
+    monkeypatch.setenv("MY_TONE", "warm")
+    with pytest.raises(ValueError, match=r"the file prompt\.txt, the variable MY_TONE"):
+        run(tmp_path, agent)
+
+
 @pytest.mark.parametrize(
     ("one", "other", "part"),
     [

@@ -8,6 +8,7 @@ from dataclasses import replace
 from importlib import import_module
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
 
 from course_lib import wire
 from course_lib.agent.retry import is_transient
@@ -27,6 +28,8 @@ from course_lib.wire.assembly import assemble, is_closing, text_of
 
 if TYPE_CHECKING:
     from httpx2 import Response
+
+    from course_lib.endpoint.live.truncation import PromptCounts
 
 _RESOURCES = {"anthropic": "messages", "chat": "chat.completions", "responses": "responses"}
 _PROTOCOLS: dict[str, tuple[ProtocolName, ...]] = {
@@ -96,6 +99,8 @@ class ClientModel:
         self._create = attrgetter(_RESOURCES[self._api])(client).with_raw_response.create
         # Ollama ignores `max_completion_tokens` in silence. A model that wants it says so.
         self._uses_max_tokens = self._api == "chat" and client.base_url.host != "api.openai.com"
+        self._url = urlsplit(str(client.base_url.copy_with(userinfo=b"")))
+        self._counts = _prompt_counts(client)
 
     def __call__(self, request: Request) -> Reply:
         import httpx2
@@ -109,10 +114,10 @@ class ClientModel:
             body["stream_options"] = {"include_usage": True}
         try:
             try:
-                return self._send(body)
+                return self._send(body, request)
             except UnicodeEncodeError:  # half a character, from a tool or a model, cannot be sent
                 encodable = json.dumps(body, ensure_ascii=False).encode("utf-8", "replace")
-                return self._send(json.loads(encodable))
+                return self._send(json.loads(encodable), request)
         except self._sdk.APIStatusError as error:
             if renamed and "max_completion_tokens" in str(error.body):
                 self._uses_max_tokens = False
@@ -122,7 +127,7 @@ class ClientModel:
         except (self._sdk.APIConnectionError, httpx2.RequestError) as error:
             raise ProviderError("connection", str(error) or "The connection was lost.") from error
 
-    def _send(self, body: Json) -> Reply:
+    def _send(self, body: Json, request: Request) -> Reply:
         import httpx2
 
         if self._api != "anthropic":
@@ -130,47 +135,60 @@ class ClientModel:
             bulk = {name: body[name] for name in ("messages", "input", "tools") if name in body}
             body = body | {name: [] for name in bulk} | {"extra_body": bulk}
         if self._is_async:
-            return awaited(self._send_async(body))
+            return awaited(self._send_async(body, request))
         response, events = self._create(**body).http_response, _Events(self._api)
         try:
             if not _is_stream(response):
-                return self._whole(response.read(), response, body)
+                return self._whole(response.read(), response, request)
             for event in httpx2.EventSource(response, max_event_size=None):
                 events.add(event.data)
         finally:
             response.close()
-        return self._decoded(events.body())
+        return self._decoded(events.body(), request)
 
-    async def _send_async(self, body: Json) -> Reply:
+    async def _send_async(self, body: Json, request: Request) -> Reply:
         import httpx2
 
         response, events = (await self._create(**body)).http_response, _Events(self._api)
         try:
             if not _is_stream(response):
-                return self._whole(await response.aread(), response, body)
+                return self._whole(await response.aread(), response, request)
             async for event in httpx2.EventSource(response, max_event_size=None):
                 events.add(event.data)
         finally:
             await response.aclose()
-        return self._decoded(events.body())
+        return self._decoded(events.body(), request)
 
-    def _whole(self, content: bytes, response: "Response", sent: Json) -> Reply:
+    def _whole(self, content: bytes, response: "Response", request: Request) -> Reply:
         try:
             body = wire.parse_object(content)
         except ValueError:
             raise _unusable("it is no JSON object", content.decode(errors="replace")) from None
         if error := wire.error_in(self._api, body, response.headers):
             raise error
-        reply = self._decoded(body)
-        if sent.get("stream") and reply.text:  # from a server that does not stream
+        reply = self._decoded(body, request)
+        if request.stream and reply.text:  # from a server that does not stream
             report(reply.text)
         return reply
 
-    def _decoded(self, body: Json) -> Reply:
+    def _decoded(self, body: Json, request: Request) -> Reply:
         try:
-            return wire.PROTOCOLS[self._api].decode_reply(body)
+            reply = wire.PROTOCOLS[self._api].decode_reply(body)
         except (ValueError, ProviderError) as error:
             raise _unusable(str(error), json.dumps(body, ensure_ascii=False)) from error
+        if self._counts:
+            self._counts.check(request, reply.usage.input_tokens, body, self._url)
+        return reply
+
+
+def _prompt_counts(client: Any) -> "PromptCounts | None":
+    """A watch for dropped messages. The providers' own APIs need none, nor does our endpoint."""
+    is_official = client.base_url.host in ("api.openai.com", "api.anthropic.com")
+    if is_official or str(client.api_key).startswith(("mock-key", "course-")):
+        return None
+    from course_lib.endpoint.live.truncation import PromptCounts
+
+    return PromptCounts()
 
 
 class _Events:

@@ -146,7 +146,7 @@ class LiveRoute(Route):
         counted = reservation.settle(turn, reply)
         if turn.request and not self._settings.is_official_api:
             read = reply.usage.input_tokens
-            self._provider.prompt_counts.check(turn.request, read, body, self._settings)
+            self._provider.prompt_counts.check(turn.request, read, body, self._settings.roots[0])
         self._provider.memory.note(counted)
         return counted
 

@@ -6,6 +6,7 @@ that count is held against the fewest tokens that the prompt can have.
 
 import re
 from collections.abc import Iterable
+from urllib.parse import SplitResult
 
 from course_lib import wire
 from course_lib.conversation import (
@@ -17,7 +18,6 @@ from course_lib.conversation import (
     estimate_tokens,
 )
 from course_lib.endpoint.live.address import is_nearby
-from course_lib.endpoint.live.settings import Settings
 
 MAX_ENTRIES = 5000
 _SMALLEST_WINDOW = 256
@@ -32,23 +32,24 @@ class PromptCounts:
     def __init__(self) -> None:
         self._counts: dict[str, int] = {}  # by the request's digest
 
-    def check(self, request: Request, counted: int, body: Json, settings: Settings) -> None:
+    def check(self, request: Request, counted: int, body: Json, url: SplitResult) -> None:
         """Raises ProviderError where `counted` tokens cannot be the whole of `request`."""
         messages, digests = request.messages, wire.prefix_digests(request)
         known = (n for n in reversed(range(1, len(messages))) if digests[n] in self._counts)
         length = next(known, 0)  # of the latest request that this one continues
         before = self._counts.get(digests[length])
-        # A server keeps the last message, or fills its window with it. One that reports less,
-        # or the same for a longer prompt, makes its counts up.
-        is_real = counted >= min(_fewest(messages[-1:]), _SMALLEST_WINDOW) and counted != before
+        # A server keeps the system prompt and the last message, or fills its window with them.
+        # One that reports less, or the same for a longer prompt, makes its counts up.
+        kept = fewest_tokens(request.system) + _fewest(messages[-1:])
+        is_real = counted >= min(kept, _SMALLEST_WINDOW) and counted != before
         fewest = fewest_tokens(request.system) + _fewest(messages)
         # A gateway may pass each request to another server, whose template has another length.
-        if before and is_nearby(settings.roots[0].hostname or ""):
+        if before and is_nearby(url.hostname or ""):
             fewest = max(fewest, _fewest_after(before, request, length))
         if counted and is_real and counted + _cached(body) + _SLACK < fewest:
             raise ProviderError(
                 "context_overflow",
-                f"{settings.host} read {counted:,} tokens of a prompt that has at least"
+                f"{url.netloc} read {counted:,} tokens of a prompt that has at least"
                 f" {fewest:,}: it drops the oldest messages, and the task with them, to fit its"
                 " context window. Shorten the history, or start the server with a larger window."
                 " For Ollama, set OLLAMA_CONTEXT_LENGTH=32768, say (a model's own num_ctx wins).",

@@ -58,6 +58,17 @@ def test_a_run_stops_at_the_step_where_its_history_no_longer_grows(api, live, tm
     assert run(connect(Replay(tmp_path / "run.jsonl"))).detail == result.detail
 
 
+@pytest.mark.parametrize("api", wire.PROTOCOLS)
+@pytest.mark.parametrize("window", [None, 500])
+def test_agent_notices_it_on_a_client_of_your_own(api, window, stand_in):
+    server = stand_in(partial(counting, model=reader, window=window))
+    sdk, kind = (anthropic, "Anthropic") if api == "anthropic" else (openai, "OpenAI")
+    http = sdk.DefaultHttpxClient(trust_env=False)
+    with getattr(sdk, kind)(base_url=server.url, api_key="ollama", http_client=http) as client:
+        result = Agent(client, "m", [read_page], api=api).run("Read all.")
+    assert "OLLAMA_CONTEXT_LENGTH" in result.detail if window else result.ok
+
+
 @pytest.mark.parametrize(
     "usage",
     [

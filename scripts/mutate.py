@@ -7,8 +7,11 @@ A mutant that passes and breaks a requirement in the exercise's text is a hole i
 """
 
 import difflib
+import re
+import time
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 import click
 import libcst
@@ -21,10 +24,13 @@ from course_lib.exercises.exercise import Exercise
 
 def mutants(source: str, strings: bool) -> Iterator[str]:
     """mutmut's own runner wants a process and a test suite, and a check is one call."""
-    module, mutations, *_ = create_mutations("solution.py", source)
+    # mutmut skips a decorated function, such as a @tool, so it sees the decorator as a comment.
+    hidden = re.sub(r"(?m)^( *)@", r"\1# @", source)
+    module, mutations, *_ = create_mutations("solution.py", hidden)
     for mutation in mutations:
         if strings or not isinstance(mutation.original_node, libcst.BaseString):
-            yield module.deep_replace(mutation.original_node, mutation.mutated_node).code
+            mutant = module.deep_replace(mutation.original_node, mutation.mutated_node)
+            yield mutant.code.replace("# @", "@")
 
 
 def passes(exercise: Exercise, source: str) -> bool:
@@ -46,10 +52,13 @@ def main(wanted: tuple[str, ...], strings: bool) -> None:
             source = exercise.solution
             if not source or (wanted and not {number, exercise.name} & set(wanted)):
                 continue
+            began = time.monotonic()
             if not passes(exercise, source):
                 raise click.ClickException(f"The solution of {exercise.name} fails its check.")
+            # A mutant that never ends would otherwise use up the time that a learner is allowed.
+            hurried = replace(exercise, seconds=1 + 3 * (time.monotonic() - began))
             for mutant in mutants(source, strings):
-                count[passed := passes(exercise, mutant)] += 1
+                count[passed := passes(hurried, mutant)] += 1
                 if passed:
                     changes = difflib.ndiff(source.splitlines(), mutant.splitlines())
                     lines = [f"{line[0]} {line[1:].strip()}" for line in changes if line[0] in "+-"]

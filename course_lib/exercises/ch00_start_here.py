@@ -7,8 +7,12 @@ from course_lib.agent import Agent
 from course_lib.exercises.exercise import Exercise, Trial, Wrong, expect
 from course_lib.tools import calculator, get_weather
 
-_WEATHER = re.compile(r"weather|temperature|天气|气温", re.IGNORECASE)
-_NEGATION = re.compile(r"\b(?:not?|never|ignore|skip|without)\b|n['’]t|不|别", re.IGNORECASE)
+_WEATHER = re.compile(r"weather|temperature|forecast|天气|气温", re.IGNORECASE)
+# From a negation to the end of its clause.
+_DENIED = re.compile(
+    r"(?:\b(?:not?|never|ignore|skip|without)\b|n['’]t|不|别)[^.,;:!?\n。，；：！？]*",
+    re.IGNORECASE,
+)
 
 
 def _first_task(make_task: Callable[[str, str], object], trial: Trial) -> None:
@@ -20,9 +24,11 @@ def _first_task(make_task: Callable[[str, str], object], trial: Trial) -> None:
         expect(city in task, f"The check passed the city {city}, and your task is {task!r}.")
         expect(
             expression.replace(" ", "") in task.replace(" ", ""),
-            f"Ask for {expression} itself, and leave the sum to the agent. Your task is {task!r}.",
+            f"Your task, {task!r}, does not ask the agent to work out {expression}. Put the"
+            " expression in as it is, and leave the sum to the agent.",
         )
-        if _WEATHER.search(task) and not _NEGATION.search(task):
+        wanted = _DENIED.sub("", task)
+        if _WEATHER.search(wanted) and expression.replace(" ", "") in wanted.replace(" ", ""):
             continue  # any real model would do it, whether or not the mock knows all its words
         llm = trial.connect()
         answer = Agent(llm.anthropic(), llm.model_name, [get_weather, calculator]).run(task).answer

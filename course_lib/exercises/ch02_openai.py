@@ -15,6 +15,7 @@ from course_lib.exercises.loops import (
     expect_plain_runs,
     fresh_tool,
     steps_then_answer,
+    story,
     try_loop,
     weather,
 )
@@ -123,6 +124,20 @@ def _max_steps(loop: Callable[..., object], trial: Trial) -> None:
         expect_answer(seen, [get_weather])
     expect_plain_runs(loop, trial, "responses", max_steps=10)
     expect_errors_sent(loop, trial, "responses", max_steps=10)
+    _expect_broken_json_sent(loop, trial)
+
+
+def _expect_broken_json_sent(loop: Callable[..., object], trial: Trial) -> None:
+    call, closing = weather(*trial.cities(1)), trial.word("answer")
+    llm = trial.connect(story(ToolCall(call.name, call.arguments_text[:-1]), call, closing))
+    advice = (
+        "A call's arguments were not JSON, and that ended your loop. Send an error as its result."
+    )
+    try:
+        returned = try_loop(loop, llm, "responses", [get_weather], max_steps=10).returned
+    except json.JSONDecodeError:
+        raise Wrong(advice) from None
+    expect(returned == closing, advice)
 
 
 def _stream_calls(collect_calls: Callable[[Any], Any], trial: Trial) -> None:

@@ -6,10 +6,12 @@ import re
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from course_lib.conversation import Json, Reply, Request
+from course_lib import faults
+from course_lib.conversation import Json, ProtocolName, Reply, Request
 from course_lib.endpoint import CapReached
 from course_lib.exercises.exercise import Exercise, Trial, Wrong, expect
 from course_lib.exercises.loops import (
@@ -40,6 +42,7 @@ _LATE = 0.5  # seconds past its deadline at which a loop counts as late
 def _step_cap(loop: Callable[..., object], trial: Trial) -> None:
     tools = [get_weather]
     expect_plain_runs(loop, trial, "anthropic")
+    _expect_interrupt_heard(loop, trial, "anthropic")
     _expect_own_words(try_loop(loop, trial.connect(endless), "anthropic", tools).returned)
     if list(inspect.signature(loop).parameters)[4:]:  # a cap fixed in the code is a cap too
         for cap in (trial.random.randint(11, 13), 1):
@@ -54,6 +57,18 @@ def _step_cap(loop: Callable[..., object], trial: Trial) -> None:
         expect_answer(try_loop(loop, llm, "anthropic", tools, max_steps=3), tools)
 
 
+def _expect_interrupt_heard(loop: Callable[..., object], trial: Trial, api: ProtocolName) -> None:
+    """The loop may let the interrupt out or return, but it may not go on."""
+    llm = trial.connect(steps_then_answer(2))
+    with suppress(KeyboardInterrupt):
+        try_loop(loop, llm, api, [faults.raises(get_weather, KeyboardInterrupt())])
+    expect(
+        len(llm.trace) == 1,
+        "The user interrupted a tool, and your loop went on. A bare `except:` swallows"
+        " KeyboardInterrupt too. Catch Exception.",
+    )
+
+
 def _expect_own_words(returned: object) -> None:
     expect(
         isinstance(returned, str) and _SAYS_STOPPED.search(returned.replace(REMARK, "")),
@@ -64,6 +79,7 @@ def _expect_own_words(returned: object) -> None:
 
 def _honest_endings(loop: Callable[..., object], trial: Trial) -> None:
     expect_plain_runs(loop, trial, "chat")
+    _expect_interrupt_heard(loop, trial, "chat")
     earlier, *calls = map(weather, trial.cities(3))
     no = f"Ask {trial.word('office')} about that."
     # A refusal with no text of its own reaches Chat Completions as "content_filter".

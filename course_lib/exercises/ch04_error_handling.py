@@ -357,7 +357,7 @@ EXERCISES = (
         name="pay-once",
         answer_name="pay_safely",
         examine=_pay_once,
-        seconds=5,
+        seconds=30,  # an answer may wait between its tries
         hints=(
             "The key names one payment: the same for its tries, and another for the next payment.",
             "Make it with uuid.uuid4(), inside the function and before the loop.",

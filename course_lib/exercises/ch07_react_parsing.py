@@ -188,13 +188,19 @@ def _sturdy_loop(loop: Answer, trial: Trial) -> None:
     )
     failing = (f"Action: get_weather\nAction Input: Atlantis{made_up}", "not found: Atlantis")
     unknown = (f"Action: get_tides\nAction Input: today{made_up}", "get_tides")
+    hasty = (f"{good[0]}\nThought: I know it now.\nFinal Answer: {invented}", good[1])
     unreadable, rambling = ((text, _problem_of(text)) for text in (prose, prose + made_up))
     for steps in (
         [good, unreadable, rambling, chinese, unreadable],
-        [unreadable, rambling, failing, unreadable, unreadable, unknown, *[unreadable] * 2, good],
+        [unreadable, rambling, failing, unreadable, unreadable, unknown, *[unreadable] * 2, hasty],
     ):
         replies = [reply for reply, _ in steps]
         returned, prompts = _converse(loop, trial, task, *replies, f"Final Answer: {answer}")
+        expect(
+            invented not in str(returned),
+            "You returned a Final Answer that came after an action, so it rests on a result that"
+            " the model made up. The first step wins.",
+        )
         expect(good[1] not in prompts[0], "Every run needs a new, empty scratchpad.")
         for (reply, gain), before, after in zip(steps, prompts, prompts[1:], strict=False):
             _expect_gain(reply, gain, before, after)

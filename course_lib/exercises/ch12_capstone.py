@@ -142,7 +142,15 @@ def _priced(model: Model) -> Model:
 
 
 def _budgets(loop: Answer, trial: Trial) -> None:
-    expect_plain_runs(loop, trial, "anthropic")
+    try:
+        expect_plain_runs(loop, trial, "anthropic")
+    except ValueError as error:
+        if "Streaming is required" not in str(error):
+            raise
+        raise Wrong(
+            "The SDK refused a max_tokens as large as the run's budget. Its own max_tokens is the"
+            " limit of one reply: give it a number such as 1024."
+        ) from None
     tools, cost = [get_weather], _STEP_COST.total_tokens
     cap, affordable = trial.random.randint(13, 15), trial.random.randint(3, 5)
     spending = (

@@ -3,5 +3,6 @@ RIGHT = {
         lambda city, expression: f"Calculate {expression}. Then get the weather for {city}.",
         lambda city, expression: f"Kindly sum up {expression}, plus today's weather around {city}!",
         lambda city, expression: f"{city}的天气怎么样？{expression}等于多少？",
+        lambda city, expression: f"Do not guess: forecast for {city}, and {expression}, no frills.",
     ],
 }

@@ -21,6 +21,17 @@ def terse_tool(readings):
     return look_up
 
 
+def awaited_tool(readings):
+    @tool
+    async def air_quality(city: str) -> dict:
+        """A Tool runs an `async def` too."""
+        if readings.get(city) is None:
+            raise ToolError(f"Nothing on {city}")
+        return {"index": readings[city]}
+
+    return air_quality
+
+
 def counting_down(client, model, tools, task, max_steps):
     request = {"model": model, "tools": [each.responses() for each in tools]}
     request["input"] = items = [{"role": "user", "content": task}]
@@ -34,7 +45,7 @@ def counting_down(client, model, tools, task, max_steps):
             (chosen,) = (each for each in tools if each.name == call.name)
             try:
                 output = chosen(**json.loads(call.arguments))
-            except ToolError as error:
+            except (ToolError, ValueError) as error:
                 output = json.dumps({"error": str(error)})
             items.append(
                 {"type": "function_call_output", "call_id": call.call_id, "output": output}
@@ -62,7 +73,7 @@ def all_at_once(chunks):
 
 RIGHT = {
     "openai-schema": [renaming],
-    "air-quality": [terse_tool],
+    "air-quality": [terse_tool, awaited_tool],
     "max-steps": [counting_down],
     "stream-calls": [all_at_once],
 }

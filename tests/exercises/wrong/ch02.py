@@ -28,6 +28,11 @@ WRONG = {
         (".run(call.arguments)", "(**call.arguments)", "never ran"),
         ('"output": output', '"output": {"text": output}', "The API refused"),
         ("except Exception", "except KeyError", "error ended your loop"),
+        (
+            "            try:",
+            '            __import__("json").loads(call.arguments)\n            try:',
+            "not JSON",
+        ),
         ('"auto"', '"required"', "takes the choice"),
         ("max_steps + 1", "min(max_steps, 10) + 1", "still waiting"),
         ("tool_choice=choice, ", "", 'needs tool_choice="none"'),

@@ -45,10 +45,12 @@ WRONG = {
         ("range(max_steps)", "range(max_steps + 1)", "A step is one request"),
         ('return f"Stopped: no answer after {max_steps} steps."', "return text", "does not say"),
         ('return f"Stopped: no answer after {max_steps} steps."', "pass", "you returned None"),
+        ("except Exception", "except BaseException", "user interrupted"),
         ("max_steps=10", "max_steps=1", "still waiting for a tool"),
     ],
     "honest-endings": [
         ("if message.refusal:", "if message.refusal and not message.tool_calls:", "ran the calls"),
+        ("except Exception", "except BaseException", "user interrupted"),
         ("messages.append(message)", "pass", "Append the reply"),
         ('"Stopped: the model refused."', "message.refusal", "After a refusal"),
         ('not in ("stop", "tool_calls")', '== "length"', 'of "content_filter"'),

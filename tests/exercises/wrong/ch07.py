@@ -42,6 +42,11 @@ WRONG = {
         ("observation=TAGS", "observation='Invalid'", "has to show the model"),
     ],
     "sturdy-text-loop": [
+        (
+            "parse_react(text)",
+            'parse_react(text[max(text.find("Final Answer"), 0) :])',
+            "first step wins",
+        ),
         ("range(10)", "range(9)", "Allow ten"),
         ("{first_step(text)}", "", "model's own step"),
         (

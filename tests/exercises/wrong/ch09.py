@@ -18,7 +18,11 @@ WRONG = {
     ],
     "whole-steps": [
         ('history[cut].role == "tool"', "not history[cut].calls", "there is room"),
-        ("max(len(history) - (max_messages - 1), 1)", "len(history) - (max_messages - 1)", ""),
+        (
+            "max(len(history) - (max_messages - 1), 1)",
+            "len(history) - (max_messages - 1)",
+            "there is room",
+        ),
         ("while cut", "if cut", "a result without its call"),
         ("(max_messages - 1)", "max_messages", "The task counts too"),
         ("history[0], ", "", "stay the first message"),

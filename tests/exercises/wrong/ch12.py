@@ -29,6 +29,7 @@ WRONG = {
     ],
     "capstone-budgets": [
         ("range(max_steps)", "range(max_steps + 1)", "A step is one request"),
+        ('"max_tokens": 2048', '"max_tokens": max_tokens', "limit of one reply"),
         ("reply.usage.input_tokens + ", "", "input and output tokens"),
         ("spent >= max_tokens", "spent > max_tokens", "once max_tokens was spent"),
         ("if not calls:", "if not calls and spent < max_tokens:", "you returned 'Stopped"),

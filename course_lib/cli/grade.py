@@ -91,8 +91,7 @@ def command(
     Each notebook runs confined: it reads Python, the course and a copy of its learner's files, and
     reaches none of your files, no other submission and no network.
     """
-    from course_lib.classroom.grading.cells import read_cells
-    from course_lib.classroom.grading.recognition import marks_of
+    from course_lib.classroom.grading.notebook import marks_of, read_cells
     from course_lib.classroom.grading.report import Learner, write_reports
     from course_lib.classroom.grading.supervisor import Assignment, Limits, grade_notebook
 

@@ -3,14 +3,13 @@
 import csv
 import re
 import textwrap
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from course_lib.classroom.grading.submissions import GRADEBOOK, Submission
-from course_lib.classroom.grading.summary import Tally, tally
 from course_lib.classroom.grading.supervisor import RANK, Result
 from course_lib.exercises.checking import Verdict
 from course_lib.saving import hide_keys
@@ -24,6 +23,10 @@ _UNDECODED = re.compile(r"[\udc80-\udcff]+")
 # Where the list separator is a semicolon, a spreadsheet starts a new cell after one.
 _FORMULA = re.compile(r"""(^|;)(?=[\s"]*[-=+@＝＋－＠])""")
 _NUMBER_OR_DATE = re.compile(r"(?![1-9]\d{0,10}$)[\d.(][\d\s.,:/%()eE+-]*")
+# Each check draws fresh values: quoted text, structures, numbers, ids and cities.
+_VALUE = re.compile(
+    r"""(?<!\w)'[^']*'?|"[^"]*"?|\[.*\]|\{.*\}|\S*\d[^\s.]*(?:\.\d+)?|(?<=[a-z,] )[A-Z][a-z]+\b"""
+)
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,32 @@ class Learner:
             yield f"{' and '.join(rivals[:3])} answer the same exercise. The best counts."
         for result in sorted(self.results, key=lambda result: result.graded):
             yield from (f"{result.shown}: {note}" for note in result.notes)
+
+
+@dataclass(frozen=True)
+class Tally:
+    """How the class did on one exercise."""
+
+    statuses: Counter[str]
+    diagnoses: list[tuple[int, str]]  # how many learners, and what one of them was told
+
+
+def tally(verdicts: Iterable[Verdict]) -> Tally:
+    """`verdicts` are on one exercise, one for each learner."""
+    statuses, kinds = Counter[str](), defaultdict(list)
+    for verdict in verdicts:
+        statuses[verdict.status] += 1
+        if verdict.status == "failed":
+            line = verdict.diagnosis.partition("\n")[0][:300]
+            kinds[_kind(line)].append(line)
+    commonest = sorted(kinds.values(), key=len, reverse=True)
+    return Tally(statuses, [(len(lines), lines[0]) for lines in commonest])
+
+
+def _kind(diagnosis: str) -> str:
+    """The words of its first sentence, less the values."""
+    sentence = re.split(r"\.\s", _VALUE.sub("", diagnosis), maxsplit=1)[0]
+    return " ".join(re.findall(r"\w+", sentence))
 
 
 def tallies(learners: Sequence[Learner], columns: Mapping[str, str]) -> dict[str, Tally]:

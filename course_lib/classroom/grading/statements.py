@@ -1,8 +1,13 @@
-"""A notebook as top-level statements, so that one which fails costs nothing but itself."""
+"""A notebook as top-level statements, so that one which fails costs nothing but itself.
+
+Their syntax trees tell what they define, which of them an answer needs, and which are copied.
+"""
 
 import ast
+import builtins
+import hashlib
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 # As IPython rewrites `!pip install x` and `%pip install x`.
@@ -10,6 +15,10 @@ _INSTALL = re.compile(r"get_ipython\(\)\.\w+\(.*\b(?:pip3?|conda|mamba|uv|apt|ap
 
 # Cell magics that only measure or capture the Python below them.
 _WRAPPER = re.compile(r"\A(?:\s*%%(?:time|timeit|capture|prun)\b.*)+")
+
+_NAMING = {"id", "arg", "name"}
+_IGNORED = {"annotation", "returns", "type_comment", "kind", "ctx"}
+_DEFINING = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef | ast.Assign | ast.AnnAssign
 
 
 @dataclass(frozen=True)
@@ -73,3 +82,32 @@ def _matters(node: ast.AST, names: set[str]) -> bool:
         ):
             return any(isinstance(n, ast.Name) and n.id in names for n in ast.walk(owner))
     return any(_matters(child, names) for child in ast.iter_child_nodes(node))
+
+
+def fingerprints(statements: Iterable[ast.stmt]) -> set[str]:
+    """One for each definition, blind to names, comments, annotations and layout."""
+    texts = (" ".join(_words(node, {})) for node in statements if isinstance(node, _DEFINING))
+    return {hashlib.sha256(text.encode("ascii")).hexdigest() for text in texts}
+
+
+def _words(root: ast.AST, numbers: dict[str, int]) -> Iterator[str]:
+    """The tree, with each name replaced by its place in the order of first use."""
+    pending: list[object] = [root]
+    while pending:
+        match node := pending.pop():
+            case ast.Expr(value=ast.Constant()):  # a docstring
+                pass
+            case ast.AnnAssign(target=target, value=ast.expr() as value):
+                pending.append(ast.Assign([target], value))
+            case ast.AST():
+                yield type(node).__name__
+                for field, content in ast.iter_fields(node):
+                    is_own = field in _NAMING and not isinstance(node, ast.keyword | ast.alias)
+                    if is_own and isinstance(content, str) and not hasattr(builtins, content):
+                        yield str(numbers.setdefault(content, len(numbers)))
+                    elif field not in _IGNORED:
+                        pending.append(content)
+            case list():
+                pending += ["]", *reversed(node)]
+            case _:
+                yield hex(node) if type(node) is int else ascii(node)

@@ -15,11 +15,10 @@ from pathlib import Path, PurePosixPath
 from stat import S_ISREG
 from typing import Any
 
-from course_lib.classroom.grading.cells import Cell, Unreadable, read_cells
 from course_lib.classroom.grading.keeper import MAX_DISK_MEGABYTES
-from course_lib.classroom.grading.likeness import fingerprints
+from course_lib.classroom.grading.notebook import Cell, Marks, Unreadable, read_cells, recognise
 from course_lib.classroom.grading.process import WorkerProcess, start_worker
-from course_lib.classroom.grading.recognition import Marks, recognise
+from course_lib.classroom.grading.statements import fingerprints
 from course_lib.classroom.grading.submissions import Submission
 from course_lib.exercises.checking import Verdict
 from course_lib.exercises.exercise import Exercise

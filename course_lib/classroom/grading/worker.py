@@ -28,10 +28,10 @@ from IPython.core.interactiveshell import InteractiveShell
 import course_lib
 from course_lib import exercises
 from course_lib.classroom.grading.lending import Borrower
-from course_lib.classroom.grading.likeness import fingerprints
 from course_lib.classroom.grading.statements import (
     Statement,
     defines,
+    fingerprints,
     installs_packages,
     needed_for,
     unwrapped,

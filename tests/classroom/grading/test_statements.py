@@ -1,9 +1,18 @@
 import ast
 
-from course_lib.classroom.grading.statements import Statement, needed_for, unwrapped
+import pytest
+
+from course_lib.classroom.grading.statements import Statement, fingerprints, needed_for, unwrapped
 
 PROGRAM = """\
 import json
+import ast
+
+import pytest
+
+import pytest
+
+from course_lib.classroom.grading.statements import fingerprints
 TABLE = {}
 TABLE["a"] = 1
 for key in "bc": TABLE.setdefault(key, 2)
@@ -26,3 +35,24 @@ def test_magics_around_python_go_and_the_lines_keep_their_numbers():
 def test_only_what_the_answers_need_is_kept():
     statements = [Statement(1, n, node) for n, node in enumerate(ast.parse(PROGRAM).body)]
     assert needed_for(["answer"], statements) == {f"1.{n}" for n in range(8)}
+
+
+SOLUTION = "def f(items, n):\n    return sorted(items, reverse=True)[:n]"
+
+
+@pytest.mark.parametrize(
+    ("code", "same"),
+    [
+        (
+            "def top(a: list, b) -> list:\n  'Mine.'\n  return (sorted(a, reverse=True))[:b]  # me",
+            True,
+        ),
+        (SOLUTION.replace("sorted", "list"), False),
+        (SOLUTION.replace("reverse", "key"), False),
+        (SOLUTION.replace("True", "False"), False),
+        (SOLUTION.replace("[:n]", "[n:]"), False),
+        (SOLUTION.replace("items, n", "n, items"), False),
+    ],
+)
+def test_only_a_change_to_the_code_itself_makes_it_another(code, same):
+    assert (fingerprints(ast.parse(code).body) == fingerprints(ast.parse(SOLUTION).body)) == same

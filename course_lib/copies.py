@@ -111,6 +111,17 @@ def originals_folder(package: Path = _PACKAGE) -> Path:
     return packaged if packaged.is_dir() else package.parent / "notebooks"
 
 
+def learner_folder(here: Path) -> Path:
+    """`here`, unless that is a part of the clone with no chapters in it: then the clone's work/."""
+    clone = _PACKAGE.parent
+    in_clone = (clone / "start.py").is_file() and here.resolve().is_relative_to(clone)
+    return clone / "work" if in_clone and not holds_chapters(here) else here
+
+
+def holds_chapters(folder: Path) -> bool:
+    return any(folder.glob("[0-9][0-9]_*.ipynb"))
+
+
 def original_files(originals: Path) -> list[Path]:
     figures = filter(Path.is_file, originals.glob("figures/**/[!.]*"))
     return sorted([*originals.glob("[!.]*.ipynb"), *figures])

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from course_lib.cli.chapters import checkout
+from course_lib.copies import holds_chapters, learner_folder
 
 
 class Folder(click.Path):
@@ -41,8 +42,8 @@ WORK = Folder("Name the folder of your notebooks.", exists=True)
 def work_folder(named: Path | None) -> Path:
     """Where the learner's copies are."""
     here = Path.cwd()
-    if named or (here / "progress.jsonl").exists() or any(here.glob("[0-9][0-9]_*.ipynb")):
-        return named or here
+    if named or holds_chapters(here) or (here / "progress.jsonl").exists():
+        return named or learner_folder(here)
     return (checkout() or here) / "work"
 
 

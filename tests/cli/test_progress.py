@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from course_lib import check, progress
+from course_lib import check, copies, progress
 from course_lib.exercises import progress as progress_file
 
 VERSION_1 = Path(__file__).with_name("progress-version-1.jsonl").read_text(encoding="utf-8")
@@ -40,6 +40,7 @@ def test_version_1_is_read_and_added_to(course, file, encoding):
     said = course("progress").output
     assert "passed: tool-schema\n  tried:  tool-results\n  open:   first-loop" in said
     assert "Passed 2 of" in said and "Next: tool-results, in 01_the_loop.ipynb" in said
+    assert f"cannot be read: 1, from line {len(VERSION_1.splitlines()) + 1}." in said
 
 
 def test_a_skipped_chapter_is_not_what_comes_next(course, file):
@@ -62,7 +63,7 @@ for number in range(30):
     environment = os.environ | {"IPYTHONDIR": str(file.with_name("ipython"))}
     kernels = [subprocess.Popen([sys.executable, "-c", program, n], env=environment) for n in "ab"]
     assert [kernel.wait() for kernel in kernels] == [0, 0]
-    assert len(progress_file.read(file.parent)) == 60
+    assert len(progress_file.read(file.parent)[0]) == 60
 
 
 def test_a_newer_file_is_left_alone_and_costs_no_verdict(course, file, capsys):
@@ -70,6 +71,19 @@ def test_a_newer_file_is_left_alone_and_costs_no_verdict(course, file, capsys):
     assert check("first-task", right)
     assert "not saved" in capsys.readouterr().err and file.read_bytes() == b'{"version": 2}'
     assert "newer release" in course("progress").output
+
+
+@pytest.mark.parametrize("place", [".", "docs", "work/scratch"])
+def test_a_script_in_the_clone_counts_with_the_notebooks(course, file, monkeypatch, place):
+    clone = file.parent.resolve()
+    monkeypatch.setattr(copies, "_PACKAGE", clone / "course_lib")
+    (clone / "start.py").touch()
+    (clone / place).mkdir(parents=True, exist_ok=True)
+    monkeypatch.chdir(place)
+    check("first-task", right)
+    assert list(clone.rglob("progress.jsonl")) == [clone / "work" / "progress.jsonl"]
+    Path("progress.jsonl").touch()  # a stray one hides nothing
+    assert "passed: first-task" in course("progress").output
 
 
 def test_the_tests_keep_no_progress(tmp_path, monkeypatch):

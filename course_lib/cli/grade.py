@@ -19,7 +19,7 @@ from course_lib.cli.folders import Folder, exercises_option, own_exercises, unwr
 if TYPE_CHECKING:
     from course_lib.classroom.grading.report import Learner
     from course_lib.classroom.grading.submissions import Submission
-    from course_lib.classroom.grading.supervisor import Result
+    from course_lib.classroom.grading.supervisor import Assignment, Result
     from course_lib.exercises.catalogue import Chapters
 
 INTERRUPTED = 130
@@ -91,13 +91,12 @@ def command(
     Each notebook runs confined: it reads Python, the course and a copy of its learner's files, and
     reaches none of your files, no other submission and no network.
     """
-    from course_lib.classroom.grading.notebook import marks_of, read_cells
     from course_lib.classroom.grading.report import Learner, write_reports
-    from course_lib.classroom.grading.supervisor import Assignment, Limits, grade_notebook
+    from course_lib.classroom.grading.supervisor import Limits, grade_notebook
 
     chosen = choose_exercises(only, exercises)
     chapters = sorted(chapters_folder().glob("[0-9][0-9]_*.ipynb"))
-    work = Assignment(chosen, {p.name[:2]: marks_of(read_cells(p.resolve())) for p in chapters})
+    work = assignment(chosen, chapters)
     with tempfile.TemporaryDirectory(prefix="unpacked-") as scratch:
         found = sort_files(folder, Path(scratch), learner, [path.stem for path in chapters])
         readable = None if unconfined else confinement(hidden=[folder])
@@ -149,6 +148,18 @@ def choose_exercises(only: Sequence[str], folder: Path | None) -> "Chapters":
         number: tuple(exercise for exercise in chapter if not only or exercise.name in names)
         for number, chapter in chapters.items()
     }
+
+
+def assignment(chosen: "Chapters", chapters: Sequence[Path]) -> "Assignment":
+    from course_lib.classroom.grading.notebook import marks_of, read_cells
+    from course_lib.classroom.grading.supervisor import Assignment, solution_fingerprints
+
+    try:
+        solutions = solution_fingerprints(itertools.chain(*chosen.values()))
+    except (SyntaxError, ValueError) as error:
+        raise click.ClickException(f"Fix or remove a file in solutions/: {error}") from None
+    originals = {path.name[:2]: marks_of(read_cells(path.resolve())) for path in chapters}
+    return Assignment(chosen, originals, solutions)
 
 
 def sort_files(

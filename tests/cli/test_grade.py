@@ -191,6 +191,7 @@ def test_set_work_from_a_download(course, own, tmp_path):
         "low": ["def double(n): return n"],
         "high": ["def double(n): return 3 * n"],
         "typo": ["def double(n) return 2 * n"],
+        "forgetful": ["from absent import double"],
     }
     for number, (name, cells) in enumerate(notebooks.items(), 1):
         save(folder / f"{name}_{number}_90{number}_answers.ipynb", *cells)
@@ -205,20 +206,21 @@ def test_set_work_from_a_download(course, own, tmp_path):
         "magic": ("2", "1", "", "", ""),
         "copier": ("2", "1", "", "", "double"),
         "spy": ("2", "0", "", "double", ""),
-        **dict.fromkeys(("low", "high", "typo"), ("2", "0", "double", "", "")),
+        **dict.fromkeys(("low", "high", "typo", "forgetful"), ("2", "0", "double", "", "")),
     }
     assert rows["spy"]["notes"].count("PermissionError") == len(secrets)
     assert "Cell 1, line 2 raised EOFError" in rows["magic"]["notes"]
     with (tmp_path / "out" / "summary.csv").open(encoding="utf-8-sig", newline="") as file:
         _, schema, double = csv.reader(file)
-    assert schema[:6] == [SCHEMA, "0", "0", "0", "6", "0"]
-    assert double[1:6] == ["2", "3", "1", "0", "1"] and (double[7], double[9]) == ("2", "1")
-    assert "3 failed, 2 like this: Twice" in said
+    assert schema[:6] == [SCHEMA, "0", "0", "0", "7", "0"]
+    assert double[1:6] == ["2", "4", "1", "0", "1"] and (double[7], double[9]) == ("2", "1")
+    assert "4 failed, 2 like this: Twice" in said
 
 
 def test_one_learner_with_a_module_and_a_link(course, own, tmp_path):
     folder = tmp_path / "work"
-    save(folder / "a" / "x.ipynb", "from mine import double\ncheck('double', double)", "open('l')")
+    answer = "from made import double\ncheck('double', double)"
+    save(folder / "a" / "x.ipynb", "!echo from mine import double> made.py", answer, "open('l')")
     (folder / "a" / "mine.py").write_text("def double(n): return 2 * n", encoding="utf-8")
     (folder / "a" / "l").symlink_to(own / "old" / "a.ipynb")
     course("grade", folder, "--learner", "me", "--exercises", own, "--out", tmp_path / "out")
@@ -228,6 +230,8 @@ def test_one_learner_with_a_module_and_a_link(course, own, tmp_path):
 
 def test_bad_set_work_is_an_error_before_anything_runs(course, own, tmp_path):
     assert "Did you mean 'first-loop'" in course("grade", tmp_path, "--only", "firstloop").output
+    (own / "solutions" / "double.py").write_text("def double(:", encoding="utf-8")
+    assert "double.py, line 1" in course("grade", tmp_path, "--exercises", own).output
     (own / "ch04_more.py").write_text("EXERCISES = 1", encoding="utf-8")
     result = course("grade", tmp_path, "--exercises", own)
     assert result.exit_code == 1 and "ch04_more.py" in result.output

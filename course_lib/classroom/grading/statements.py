@@ -47,6 +47,8 @@ def defines(node: ast.stmt, name: str) -> bool:
             return node.name == name
         case ast.Assign(targets=[ast.Name(id=target)]) | ast.AnnAssign(target=ast.Name(id=target)):
             return target == name
+        case ast.ImportFrom():
+            return any((alias.asname or alias.name) == name for alias in node.names)
     return False
 
 

@@ -1,5 +1,6 @@
 """Whose each file is, told from its name and its place. Two names are never joined on a guess."""
 
+import contextlib
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -15,21 +16,23 @@ from course_lib.classroom.grading.files import (
     is_notebook,
     walk,
 )
+from course_lib.classroom.grading.notebook import Unreadable, read_cells
 
 GRADEBOOK = "gradebook.csv"
 _COPY_MARK = r"(?:[ _-]*(?:\(\d+\)|copy ?\d*|副本))*"
-_MOODLE = re.compile(
-    r"(?P<name>.+?)_(?P<id>\d+)_assignsubmission_(?:file|onlinetext)_?(?P<file>.*)"
-)
+_MOODLE = re.compile(r"(?P<name>.+?)_(?P<id>\d+)_assignsubmission_[a-z]+_?(?P<file>.*)")
 _CANVAS = re.compile(
     r"(?P<name>.+?)_(?P<late>(?i:late)_)?(?P<id>[1-9]\d*)_(?P<upload>[1-9]\d*)_(?P<file>.+)"
 )
-# What people call a piece of work, and never a learner.
+# What people call a piece of work or a class, and never a learner. submission_17 is a learner.
 _WORK = re.compile(
-    r"(?:(?:untitled|work|notebook|old|draft|final|scratch|answer|solution|submission|assignment"
-    rf"|homework|hw|week|part|lab|exercise)s?[ _-]?\d*|作业\d*|\d\d?){_COPY_MARK}",
+    r"(?<![a-z])(?:untitled|work|notebook|old|draft|final|scratch|answer|solution|assignment"
+    r"|submission(?![ _-]?\d)|homework|hw|week|part|lab|exercise|download|export|late|class"
+    r"|section|period)s?"
+    r"(?:[ _-]?\d\d?|[ _-][a-z])?(?![a-z])|作业\d*|[\d一二三四五六七八九十]+班",
     re.IGNORECASE,
 )
+_IMPORT = re.compile(r"^[ \t]*(?:from|import) +(\w+)", re.MULTILINE)
 
 
 class Ambiguous(Exception):
@@ -53,6 +56,14 @@ class Submission:
     @property
     def notebooks(self) -> list[tuple[PurePosixPath, File]]:
         return [(place, file) for place, file in self.files if is_notebook(file)]
+
+    def imports(self) -> set[str]:
+        names = set[str]()
+        for _, file in self.notebooks:
+            with contextlib.suppress(Unreadable):
+                for cell in read_cells(file.path):
+                    names.update(_IMPORT.findall(cell.source) if cell.is_code else ())
+        return names
 
     def add(self, entry: Entry) -> None:
         for place, inner in walk(entry):
@@ -87,6 +98,11 @@ def _without_chapter(stem: str, chapter_names: Collection[str]) -> str:
     return re.sub(chapter, "", stem, flags=re.IGNORECASE).strip(" _-.")
 
 
+def _plain(name: str) -> str:
+    """Less its case, its punctuation and a copy's mark."""
+    return re.sub(rf"{_COPY_MARK}$|[\W_]", "", name.casefold())
+
+
 def learner_in(stem: str, chapter_names: Collection[str]) -> str:
     """A file's name less the chapter's."""
     return _without_chapter(stem, chapter_names) or stem
@@ -114,7 +130,7 @@ class _Sorter:
         if canvas := not _MOODLE.fullmatch(name) and _CANVAS.fullmatch(name):
             # In s_17_10_feedback.ipynb, the second number is the chapter's.
             is_chapter = name.startswith(tuple(self.chapters), canvas.start("upload"))
-            return None if is_chapter else canvas
+            return None if is_chapter or _WORK.fullmatch(canvas["name"]) else canvas
         return _MOODLE.fullmatch(name)
 
     def owner(self, entry: Entry) -> Owner | None:
@@ -134,15 +150,24 @@ class _Sorter:
         return dict(groups)
 
     def names_nobody(self, owner: Owner) -> bool:
+        """A small number is taken for a chapter's."""
         rest = _without_chapter(owner.name, self.chapters)
-        return not owner.id and (not rest or bool(_WORK.fullmatch(rest)))
+        is_small_number = rest.isdigit() and len(rest) <= 2
+        return not owner.id and (is_small_number or not _plain(_WORK.sub("", rest)))
+
+    def is_title(self, owner: Owner) -> bool:
+        """Among learners, a number is a seat's, and so a name."""
+        return self.names_nobody(owner) and not owner.name.isdigit()
 
     def unwrapped(self, entries: Sequence[Entry]) -> Iterator[Entry]:
         """With each folder that holds a class replaced by what it holds."""
-        # A folder with no notebook, beside the class's, does not make that one a learner's.
-        alone = len(self.by_owner(filter(holds_notebook, entries))) == 1
+        # A blank chapter, or a folder with no notebook, does not make the class's a learner's.
+        rivals = [e for e in entries if isinstance(e, Folder) or not self.is_blank(e)]
+        alone = len(self.by_owner(filter(holds_notebook, rivals))) == 1
         for entry in entries:
-            if isinstance(entry, Folder) and self.holds_a_class(entry, alone):
+            if isinstance(entry, Folder) and (
+                self.holds_a_class(entry, alone) or (alone and self.is_mere_wrapper(entry))
+            ):
                 self.found.messages.append(
                     f"{entry.shown} was read as a class. For one learner, add --learner NAME."
                 )
@@ -152,11 +177,20 @@ class _Sorter:
             else:
                 yield entry
 
+    def is_blank(self, file: File) -> bool:
+        return (owner := self.owner(file)) is None or self.is_title(owner)
+
+    def is_mere_wrapper(self, folder: Folder) -> bool:
+        """Such as submissions/ around one learner, or around numbered ones."""
+        inside = self.by_owner(filter(holds_notebook, folder.entries))
+        has_names = bool(inside) and not any(map(self.is_title, inside))
+        return has_names and self.is_title(Owner(folder.name))
+
     def holds_a_class(self, folder: Folder, alone: bool) -> bool:
         if _MOODLE.fullmatch(folder.name):
             return False
         groups = self.by_owner(filter(holds_notebook, folder.entries))
-        suspect = alone or self.names_nobody(Owner(folder.name))
+        suspect = alone or self.is_title(Owner(folder.name))
         if sum(bool(owner.id) for owner in groups) >= (1 if suspect else 2):
             return True
         # Among other learners' folders, or named by a platform, it is a learner's.
@@ -193,8 +227,18 @@ class _Sorter:
     def hand_out(self, loose: Sequence[Entry]) -> None:
         """A loose file that is no notebook may be a module, but whose?"""
         learners = self.found.learners
+        importers = defaultdict(list)
+        if any(entry.name.endswith(".py") for entry in loose):
+            for name, submission in learners.items():
+                for module in submission.imports():
+                    importers[f"{module}.py"].append(name)
         for entry in loose:
             owners = [name for name in learners if re.match(rf"{re.escape(name)}[_.-]", entry.name)]
+            if not owners and len(learners) > 1 and len(importers[entry.name]) == 1:
+                owners = importers[entry.name]
+                self.found.messages.append(
+                    f"{entry.shown} went to {owners[0]}: only they import it."
+                )
             if len(owners) == 1 or len(learners) == 1:
                 learners[(owners or list(learners))[0]].add(entry)
             else:
@@ -204,13 +248,14 @@ class _Sorter:
                 )
 
     def point_out_doubts(self, names: dict[Owner, str]) -> None:
-        alike = defaultdict(list)
+        alike, known = defaultdict(list), {owner.name for owner in names}
         for owner, name in names.items():
-            if self.names_nobody(owner) and not owner.name.isdigit():
+            if self.is_title(owner):
                 self.doubt([name], f"{name!r} names no learner, and has a row of its own.")
             else:
-                plain = re.sub(rf"{_COPY_MARK}$", "", owner.name, flags=re.IGNORECASE)
-                alike[re.sub(r"[\W_]", "", plain.casefold())].append(name)
+                # Beside ann, ann-1 may be a second upload.
+                first = re.sub(r"-\d$", "", owner.name)
+                alike[_plain(_WORK.sub("", first if first in known else owner.name))].append(name)
         for group in alike.values():
             if len(group) > 1:
                 listed = ", ".join(map(repr, group[:5]))

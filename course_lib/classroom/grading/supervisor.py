@@ -7,7 +7,7 @@ import os
 import secrets
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import partial
@@ -41,6 +41,7 @@ class Limits:
 class Assignment:
     exercises: Mapping[str, Sequence[Exercise]]  # those that count, by chapter
     originals: Mapping[str, Marks]  # of the course's notebooks, by chapter
+    solutions: Mapping[str, list[str]]  # from `solution_fingerprints`
 
 
 @dataclass
@@ -81,7 +82,7 @@ def grade_notebook(
         exercises = [one for number in chapters for one in work.exercises.get(number, ())]
         result.verdicts = {one.name: Verdict(one.name, "not attempted") for one in exercises}
         start = partial(start_worker, files=_files_to_copy(submission, result), start=place.parent)
-        _run(cells, _solutions(exercises), start, result, limits, stop)
+        _run(cells, work.solutions, start, result, limits, stop)
         result.graded = True
     except (Unreadable, Abandoned) as error:
         result.notes.insert(0, str(error))
@@ -106,9 +107,10 @@ def _files_to_copy(submission: Submission, result: Result) -> dict[PurePosixPath
     return chosen
 
 
-def _solutions(exercises: Sequence[Exercise]) -> dict[str, list[str]]:
+def solution_fingerprints(exercises: Iterable[Exercise]) -> dict[str, list[str]]:
+    """By exercise. Raises SyntaxError or ValueError where a teacher's solution is not Python."""
     paths = {one.name: path for one in exercises if (path := one.solution_path)}
-    return {name: [*fingerprints(ast.parse(p.read_bytes()).body)] for name, p in paths.items()}
+    return {name: [*fingerprints(ast.parse(p.read_bytes(), p).body)] for name, p in paths.items()}
 
 
 def _run(

@@ -69,6 +69,8 @@ class Version:
 
 
 class Shell(InteractiveShell):
+    system = InteractiveShell.system_raw  # `!command` without a terminal, which confinement denies
+
     def enable_gui(self, gui: str | None = None) -> None:
         """Lets `%matplotlib inline` pass."""
 

@@ -6,13 +6,6 @@ from course_lib.classroom.grading.statements import Statement, fingerprints, nee
 
 PROGRAM = """\
 import json
-import ast
-
-import pytest
-
-import pytest
-
-from course_lib.classroom.grading.statements import fingerprints
 TABLE = {}
 TABLE["a"] = 1
 for key in "bc": TABLE.setdefault(key, 2)

@@ -1,4 +1,5 @@
 import io
+import json
 import zipfile
 
 import pytest
@@ -117,6 +118,36 @@ def test_folders_by_assignment(find):
     assert notebooks(found)["bo"] == ["hw1/bo.ipynb", "hw2/bo.ipynb"] and len(found.learners) == 2
 
 
+@pytest.mark.parametrize(
+    ("paths", "learners"),
+    [
+        ("Section A/ann;Section A/bo;Section B/cy;Section B/di", "ann bo cy di"),
+        ("一班/甲;一班/乙;二班/丙;二班/丁", "甲 乙 丙 丁"),
+        ("Homework 1 download/ann;Homework 1 download/bo;cy", "ann bo cy"),
+        ("CS/ann;CS/bo;01_the_loop", "ann bo 01_the_loop"),
+        ("submissions/ann/01_the_loop", "ann"),
+        ("submissions/01/a;submissions/02/a", "01 02"),
+        ("17/loop;17/stops;18/loop;18/stops", "17 18"),
+        ("submission_1/a;submission_1/b;hw1_17/a;hw1_17/b", "submission_1 hw1_17"),
+        ("hw_1_2023001_ann;hw_1_2023002_bo", "hw_1_2023001_ann hw_1_2023002_bo"),
+    ],
+)
+def test_no_row_holds_two_learners(find, paths, learners):
+    found = find([f"{path}.ipynb" for path in paths.split(";")])
+    assert set(found.learners) == set(learners.split())
+
+
+def test_a_loose_module_goes_to_the_only_learner_who_imports_it(find):
+    def notebook(code):
+        return json.dumps({"cells": [{"cell_type": "code", "source": code}]}).encode()
+
+    ann, bo = notebook("import shared\nfrom own import answer"), notebook("import shared")
+    found = find({"ann.ipynb": ann, "bo.ipynb": bo, "own.py": b"", "shared.py": b""})
+    names = {name: [file.name for _, file in one.files] for name, one in found.learners.items()}
+    assert names == {"ann": ["ann.ipynb", "own.py"], "bo": ["bo.ipynb"]}
+    assert [message.split()[0] for message in found.messages] == ["own.py", "shared.py"]
+
+
 def test_a_folder_that_could_be_either_is_not_guessed(find):
     with pytest.raises(Ambiguous, match="--learner"):
         find([f"x/{name}.ipynb" for name in ("a", "b", "00_start_here", "01_the_loop")])
@@ -124,7 +155,15 @@ def test_a_folder_that_could_be_either_is_not_guessed(find):
 
 @pytest.mark.parametrize(
     "stems",
-    [("Ann Lee", "ann_lee"), ("ann", "ann (1)"), ("01_the_loop", "Untitled"), ("a", "a_5_6_x")],
+    [
+        ("Ann Lee", "ann_lee"),
+        ("ann", "ann (1)"),
+        ("01_the_loop", "Untitled"),
+        ("a", "a_5_6_x"),
+        ("ann_hw1", "ann_hw2"),
+        ("ann", "ann_final"),
+        ("ann", "ann-1"),
+    ],
 )
 def test_doubtful_names_stay_apart_and_are_pointed_out(find, stems):
     found = find([f"{stem}.ipynb" for stem in stems])

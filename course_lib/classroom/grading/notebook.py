@@ -15,6 +15,7 @@ _CHECKED = re.compile(r"""\bcheck\(\s*(?:name\s*=\s*)?["']([\w-]+)["']""")
 _DEFINED = re.compile(
     r"^[ \t]*(?:(?:async +)?def +(\w+)|class +(\w+)|(\w+) *(?::[^=\n]{1,200})?=(?!=))", re.MULTILINE
 )
+_IMPORTED = re.compile(r"^from +(?!course_lib)[\w.]+ +import +(\([\w\s,]*\)|[\w ,]+)", re.MULTILINE)
 _TELLING_LENGTH = 40  # shorter lines, such as imports, turn up anywhere
 _ENOUGH_LINES = 5
 
@@ -81,9 +82,10 @@ class Marks:
 def marks_of(cells: Sequence[Cell]) -> Marks:
     code = "\n".join(cell.source for cell in cells if cell.is_code)
     lines = (line.strip() for cell in cells for line in cell.source.splitlines())
+    imported = re.findall(r"\w+", " ".join(_IMPORTED.findall(code)))
     return Marks(
         frozenset(_CHECKED.findall(code)),
-        frozenset("".join(groups) for groups in _DEFINED.findall(code)),
+        frozenset([*map("".join, _DEFINED.findall(code)), *imported]),
         frozenset(line for line in lines if len(line) >= _TELLING_LENGTH),
     )
 

@@ -14,6 +14,7 @@ NAMES = (
     "react",
     "context",
     "traces",
+    "grading",
     "startup",
     "stress",
 )

@@ -194,12 +194,20 @@ def awaited(value: Any) -> Any:
             check_cancelled()
     except BaseException:
         task.cancel()
+        if not _CALLERS_LOOP.get() and _is_stuck(loop):
+            _spare_loop.cache_clear()  # a blocking call holds it up, and would hold up every run
         raise
     for job in _JOBS.get():
         job._coroutines.discard(ended)
     if isinstance(ended.exception(), asyncio.CancelledError):  # by its own code, and not by us
         raise RuntimeError("The work was cancelled.") from ended.exception()
     return awaited(ended.result())
+
+
+def _is_stuck(loop: AbstractEventLoop) -> bool:
+    answered = threading.Event()
+    loop.call_soon_threadsafe(answered.set)
+    return not answered.wait(_GRACE / 2)
 
 
 def on_callers_thread(work: Callable[[], _T]) -> _T:

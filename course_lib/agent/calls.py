@@ -1,5 +1,6 @@
 """Running one reply's calls: validate, ask the guards, run, and show the result to the hooks."""
 
+import copy
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -20,7 +21,8 @@ _UNKNOWN_OUTCOME = "It may have had its effect, so do not repeat it without chec
 _WRONG_THREAD = re.compile(r"(same|main|different|another|loop in) thread", re.IGNORECASE)
 _THREAD_ADVICE = (
     "Agent runs each call on another thread. The programmer can keep it on the caller's with"
-    " @tool(same_thread=True), or open an SQLite connection with check_same_thread=False."
+    " @tool(same_thread=True), or for an async tool with `await agent.arun(task)`, or open an"
+    " SQLite connection with check_same_thread=False."
 )
 
 
@@ -71,7 +73,8 @@ class Calls:
         if not (tool := self._tools.get(call.name)):
             return f"Unknown tool {call.name!r}. The tools are: {', '.join(self._tools) or 'none'}."
         try:
-            call = self._calls[index] = replace(call, arguments=tool.validate(call.arguments))
+            arguments = tool.validate(copy.deepcopy(call.arguments))  # a tool may change its own
+            call = self._calls[index] = replace(call, arguments=arguments)
         except Exception as error:  # a validator is the programmer's code, and may raise anything
             return _describe(error, tool)
         self._run.budget.check_time()
@@ -121,12 +124,17 @@ class Calls:
 
 def _describe(error: BaseException, tool: Tool) -> str:
     """An error, worded for the model."""
-    if isinstance(error, ToolError):
-        why = str(error) or f"{tool.name} failed."
-    else:
-        why = f"{type(error).__name__}: {error}".removesuffix(": ")
+    why = _text_of(error) or f"{tool.name} failed."
     if _WRONG_THREAD.search(why) and not tool.same_thread:
         return f"{why.rstrip('.')}. {_THREAD_ADVICE}"
     if is_unanswered(error) and not tool.idempotent:
         return f"{why.rstrip('.')}. {_UNKNOWN_OUTCOME}"
     return why
+
+
+def _text_of(error: BaseException) -> str:
+    if isinstance(error, BaseExceptionGroup):  # its own text only counts its members
+        return "; ".join(dict.fromkeys(map(_text_of, error.exceptions)))
+    if isinstance(error, ToolError):
+        return str(error)
+    return f"{type(error).__name__}: {error}".removesuffix(": ")

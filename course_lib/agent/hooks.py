@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, TypeAlias
 
 from course_lib.conversation import Message, ToolCall
-from course_lib.deadline import Job, awaited
+from course_lib.deadline import Job, awaited, on_callers_thread
 from course_lib.tools import Tool
 
 Run: TypeAlias = Any  # loop.Run. The loop imports this file, so this file does not import it.
@@ -79,12 +79,14 @@ class Hooks:
 
         def show(text: str | None) -> None:
             nonlocal shown
-            for hook in self:
-                if text:
-                    self.resolve(hook.on_text(run, text))
-                elif shown:
-                    self.resolve(hook.on_discard(run))
+            if text or shown:
+                # Under `arun` these feed the caller's queues and sockets, so not from our thread.
+                for answer in on_callers_thread(partial(tell, text)):
+                    self.resolve(answer)
             shown = bool(text)
+
+        def tell(text: str | None) -> list[Any]:
+            return [hook.on_text(run, text) if text else hook.on_discard(run) for hook in self]
 
         return show
 
@@ -135,12 +137,16 @@ class Approval(Hook):
     names: Collection[str]
     ask: Callable[[ToolCall], bool] = _ask_at_the_prompt
 
+    def __post_init__(self) -> None:
+        names = (self.names,) if isinstance(self.names, str) else tuple(self.names)
+        object.__setattr__(self, "names", names)  # a generator would hold for one call only
+
     def before_call(self, run: Run, call: ToolCall) -> str | None:
-        names = {self.names} if isinstance(self.names, str) else set(self.names)
         known = [*run.setup.tools, *(name for hook in run.hooks for name in hook.delegated)]
-        if unknown := names.difference(known):  # a typo must not switch approval off
+        unknown = [name for name in self.names if name not in known]
+        if unknown:  # a typo must not switch approval off
             listed = ", ".join(dict.fromkeys(known))
             raise ValueError(f"Approval names {unknown.pop()!r:.60}. The tools' names: {listed}.")
-        if call.name in names and run.hooks.resolve(self.ask(call)) is not True:
+        if call.name in self.names and run.hooks.resolve(self.ask(call)) is not True:
             return "the user did not approve it"
         return None

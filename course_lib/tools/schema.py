@@ -1,11 +1,12 @@
 """A tool's parameters as a JSON Schema, and the check of a call's arguments against them."""
 
 import copy
+import dataclasses
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
-from types import UnionType
+from types import GenericAlias, UnionType
 from typing import (
     TYPE_CHECKING,
     Annotated,
@@ -122,6 +123,7 @@ class FunctionSchema:
 
     def __init__(self, function: Callable[..., object]) -> None:
         parameters = dict(inspect.signature(function).parameters)
+        by_name = _takes_names(function)
         while isinstance(function, partial):
             for name in function.keywords:  # fixed by the programmer, so not the model's to set
                 parameters.pop(name, None)
@@ -130,11 +132,21 @@ class FunctionSchema:
         self.needs_self = _is_unbound(function, next(iter(parameters), ""))
         self._parameters = dict(list(parameters.items())[self.needs_self :])
         for parameter in self._parameters.values():
-            if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
+            if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
                 raise TypeError(
                     f"A model passes arguments by name, so a tool cannot take `{parameter}`"
                     f" ({parameter.kind.description}). Give each parameter a name and a type."
+                    " A decorator keeps them with functools.wraps."
                 )
+        self.positional = [
+            name
+            for name, p in self._parameters.items()
+            if p.kind is p.POSITIONAL_ONLY or (p.kind is p.POSITIONAL_OR_KEYWORD and not by_name)
+        ]
+        # A class's signature shows a placeholder where a field has a factory.
+        for name, field in _fields_of(function).items():
+            if name in self._parameters:
+                self._parameters[name] = self._parameters[name].replace(default=field)
         self._code = _code_of(function)
         text = self._code.__doc__ if self._code is not function else None
         docstring = docstring_parser.parse(text or inspect.getdoc(function) or "")
@@ -161,11 +173,19 @@ class FunctionSchema:
                 options["description"] = note
             default = ... if parameter.default is parameter.empty else parameter.default
             if _is_field(default):
+                if isinstance(default, dataclasses.Field):
+                    default = pydantic.fields.FieldInfo.from_annotated_attribute(Any, default)
                 hint, default = Annotated[hint, default], ...
             hint = Annotated[hint, pydantic.Field(**options)]
             fields[field_name(name)] = hint if default is ... else (hint, default)
         config = pydantic.ConfigDict(extra="forbid")
-        return pydantic.create_model("Arguments", __config__=config, **fields)
+        try:
+            return pydantic.create_model("Arguments", __config__=config, **fields)
+        except pydantic.PydanticSchemaGenerationError as error:
+            raise TypeError(
+                f"{self.name} has a parameter that a model cannot write as JSON. Give it a plain"
+                f" type, or bind it with functools.partial. {error.message.partition('. ')[0]}."
+            ) from None
 
     def _hint(self, parameter: inspect.Parameter) -> Any:
         """One at a time: the type of `self`, or of the result, may not be known by its name."""
@@ -173,7 +193,15 @@ class FunctionSchema:
             return Any
         holder = type("Holder", (), {"__annotations__": {"hint": parameter.annotation}})
         names = getattr(inspect.unwrap(self._code), "__globals__", {})
-        return get_type_hints(holder, names, names, include_extras=True)["hint"]
+        try:
+            hint = get_type_hints(holder, names, names, include_extras=True)["hint"]
+        except NameError as error:
+            raise TypeError(
+                f"The type of `{parameter.name}` in {self.name} is not known: {error}. Define or"
+                " import it at the top of the module."
+            ) from None
+        # Pydantic would check an Iterable only while the tool reads it.
+        return GenericAlias(list, get_args(hint) or Any) if get_origin(hint) is Iterable else hint
 
     @cached_property
     def json(self) -> Json:
@@ -211,6 +239,20 @@ def _code_of(function: Callable[..., object]) -> Callable[..., object]:
     return function if plain or hasattr(function, "__wrapped__") else type(function).__call__
 
 
+def _takes_names(function: Callable[..., object]) -> bool:
+    """Not so behind a decorator's `def wrapper(*args)`."""
+    outermost = inspect.signature(function, follow_wrapped=not inspect.isfunction(function))
+    kinds = {parameter.kind for parameter in outermost.parameters.values()}
+    return inspect.Parameter.VAR_POSITIONAL not in kinds or inspect.Parameter.VAR_KEYWORD in kinds
+
+
+def _fields_of(kind: object) -> Mapping[str, object]:
+    """Of a pydantic model or a dataclass."""
+    if not inspect.isclass(kind):
+        return {}
+    return getattr(kind, "model_fields", None) or getattr(kind, "__dataclass_fields__", {})
+
+
 def _is_unbound(function: object, first_parameter: str) -> bool:
     """Whether this is a method as it stands in the body of its class."""
     owner = getattr(function, "__qualname__", "").rpartition(".")[0]
@@ -229,7 +271,7 @@ def _note_in(hint: object) -> str | None:
 def _is_field(default: object) -> bool:
     from pydantic.fields import FieldInfo
 
-    return isinstance(default, FieldInfo)
+    return isinstance(default, FieldInfo | dataclasses.Field)
 
 
 def _describe(problem: Mapping[str, Any]) -> str:

@@ -1,10 +1,11 @@
 """A tool: a name, a description, a JSON Schema and a function. And two ways to make one."""
 
+import inspect
 import json
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import partial, wraps
 from types import MethodType
 from typing import TYPE_CHECKING, Any, overload
 
@@ -41,6 +42,11 @@ class Tool:
             raise ValueError(
                 f"Providers refuse the tool name {self.name!r}. Use 1 to 64 ASCII letters, digits,"
                 ' "_" or "-", for example @tool(name="my_tool").'
+            )
+        if self.same_thread and inspect.iscoroutinefunction(inspect.unwrap(self.function)):
+            raise TypeError(
+                f"{self.name} is async, so it runs where its event loop does. Leave `same_thread`"
+                " out, and keep it on your thread with `await agent.arun(task)`."
             )
 
     @classmethod
@@ -157,8 +163,18 @@ def tool(
             )
         schema = FunctionSchema(function)
         about = description or schema.summary
+        call = _taking_keywords(function, schema.positional) if schema.positional else function
         return Tool(
-            name or schema.name, about, schema, function, idempotent, same_thread, schema.needs_self
+            name or schema.name, about, schema, call, idempotent, same_thread, schema.needs_self
         )
 
     return make if function is None else make(function)
+
+
+def _taking_keywords(function: Callable[..., object], names: list[str]) -> Callable[..., object]:
+    @wraps(function)
+    def call(*bound: object, **arguments: object) -> object:
+        by_position = [arguments.pop(name) for name in names]
+        return function(*bound, *by_position, **arguments)
+
+    return call

@@ -194,3 +194,35 @@ def test_an_async_client(drive, api, streamed, listener):
     result = drive(Agent(client, "m", [get_weather], api=api, hooks=hooks, retry=Retry(delay=0)))
     assert result.answer == "It is cold there." and result.usage == llm.trace.usage
     assert not streamed or listener.replies[-1] == ["It", " is", " cold", " there."]
+
+
+def test_an_async_tool_that_blocks_does_not_hold_up_later_runs():
+    release = threading.Event()
+
+    @tool
+    async def block():
+        release.wait(60)
+
+    assert calling(block, limits=Limits(timeout=0.5)).run("Go").stop is Stop.TIMEOUT
+    later = calling(tool(ring), arguments={"room": "hall"}, limits=Limits(timeout=20)).run("Go")
+    release.set()
+    assert later.ok
+
+
+def test_an_async_tool_cannot_choose_its_thread():
+    with pytest.raises(TypeError, match="arun"):
+        tool(same_thread=True)(logged(ring))
+
+
+def test_an_awaited_run_hands_over_its_text_on_the_callers_loop():
+    loops = []
+
+    class Show(Hook):
+        def on_text(self, run, text):
+            loops.append(asyncio.get_running_loop())
+
+    async def main():
+        await Agent(Script("Done."), hooks=[Show()]).arun("Go")
+        assert loops == [asyncio.get_running_loop()]
+
+    asyncio.run(main())

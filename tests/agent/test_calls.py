@@ -356,3 +356,21 @@ def test_a_tool_that_is_bound_to_a_thread_names_the_remedy_and_the_remedy_works(
             (result,) = agent.run("Go").steps[0].results
             assert result.is_error == ("same_thread=True" in result.text) != same_thread
     db.close()
+
+
+def test_a_tool_that_changes_its_arguments_leaves_the_history_alone():
+    grow = Tool.from_schema("grow", "", {"type": "object"}, lambda items: items.append(2))
+    result = Agent(Script(ToolCall("grow", {"items": [1]}), "Done"), tools=[grow]).run("Go")
+    assert result.history[1].calls[0].arguments == {"items": [1]}
+
+
+def test_the_model_is_told_what_a_group_of_errors_holds():
+    send, _ = recording(ExceptionGroup("in a TaskGroup", [KeyError("k"), ToolError("No room.")]))
+    assert results_of(ToolCall("send"), [send])[0].text == "Error: KeyError: 'k'; No room."
+
+
+def test_approval_holds_for_every_call_whatever_lists_its_names():
+    send, runs = recording()
+    approval = Approval((each.name for each in [send]), lambda call: False)
+    results_of([ToolCall("send")] * 2, [send], hooks=[approval])
+    assert not runs

@@ -4,8 +4,10 @@ import datetime
 import functools
 import io
 import json
+import math
 import sqlite3
 import types
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from typing import Annotated, Literal
@@ -284,6 +286,62 @@ def test_a_method_needs_its_object():
     assert Shop({}).other is book
     with pytest.raises(TypeError, match="from an object"):
         Shop.price.openai()
+
+
+def positionally(function):
+    @functools.wraps(function)
+    def wrapper(*args):
+        return function(*args)
+
+    return wrapper
+
+
+class Till:
+    @tool
+    @positionally
+    def root(self, x: float, of: int = 2):
+        return x ** (1 / of)
+
+
+@pytest.mark.parametrize("made", [tool(math.sqrt), Till().root])
+def test_arguments_go_by_position_where_the_function_takes_no_names(made):
+    assert made.run({"x": 9}) == "3.0" == faults.flaky(made, times=0)(9)
+
+
+@dataclasses.dataclass
+class Basket:
+    owner: str
+    items: list[str] = dataclasses.field(default_factory=list)
+
+
+class Cart(pydantic.BaseModel):
+    owner: str
+    items: list[str] = pydantic.Field(default_factory=list)
+
+
+@pytest.mark.parametrize("kind", [Basket, Cart])
+def test_a_class_as_a_tool_keeps_its_factories(kind):
+    assert tool(kind).parameters["required"] == ["owner"]
+    assert tool(kind)("me") == '{"owner": "me", "items": []}'
+
+
+def test_an_iterable_is_checked_before_the_tool_runs():
+    def total(numbers: Iterable[int]):
+        return sum(numbers)
+
+    assert tool(total)("[4, 9]") == "13"
+    with pytest.raises(ToolError, match="valid integer"):
+        tool(total)(["a"])
+
+
+def test_a_type_that_no_model_can_write_is_explained():
+    def query(db: sqlite3.Connection): ...
+    def order(what: "Unknown"): ...  # noqa: F821
+
+    with pytest.raises(TypeError, match=r"functools\.partial.*Connection"):
+        tool(query).openai()
+    with pytest.raises(TypeError, match=r"`what`.*Unknown"):
+        tool(order).openai()
 
 
 SCHEMA = {

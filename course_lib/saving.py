@@ -14,10 +14,13 @@ from course_lib.text_file import FilePath
 _SHORTEST_KEY = 20  # anything shorter is a placeholder such as "ollama", and may be a plain word
 _CANDIDATE = re.compile(
     # At the start of a word, which in JSON or a URL may follow an escape.
-    r"(?:(?<![\w-])|(?<=\\[bfnrt])|(?<=\\u\w{4})|(?<=%[\dA-F]{2}))"
+    r"(?:(?<![\w-])|(?=sk-ant-api)|(?<=\b_)|(?<=\\[bfnrt])|(?<=\\u\w{4})|(?<=%[\dA-F]{2}))"
     rf"(sk-|gsk_|xai-|hf_|AIza)([\w-]{{{_SHORTEST_KEY},}})",
     re.ASCII,
 )
+_WORD = re.compile("[A-Z]?[a-z]+")
+# What ends a page's address: its id, or words and numbers that were run together.
+_ID_OR_WORDS = re.compile(r"[\da-f]+|(?:[A-Z]?(?:[a-z]{3,}+|\d++))+")
 _keys_in_use: set[str] = set()
 
 
@@ -40,8 +43,9 @@ def _is_key(candidate: re.Match[str]) -> bool:
     if candidate[0].startswith(("sk-ant-", "AIza")):
         return True
     return any(
-        len(run) >= 25 or (len(run) >= 16 and not re.fullmatch("[A-Z]?[a-z]+", run))
-        for run in re.split("[-_]", candidate[2])
+        len(run) >= 25 or not (_WORD if position < 2 else _ID_OR_WORDS).fullmatch(run)
+        for position, run in enumerate(re.split("[-_]", candidate[2]))
+        if len(run) >= 16
     )
 
 

@@ -27,7 +27,7 @@ SHAPES = [
 @pytest.mark.parametrize(("prefix", "letters", "length"), SHAPES)
 def test_keys_are_hidden_wherever_they_stand(prefix, letters, length):
     draw = random.Random(0)
-    for before in ["", "key=", "a\n", "密钥", "https://x.example/", "Bearer%20", "\0"] * 30:
+    for before in ["", "key=", "a\n", "密钥", "https://x.example/", "Bearer%20", "\0", "_"] * 30:
         secret = "".join(draw.choices(letters, k=length))
         text = f"{before}{prefix}{secret} and so on"
         for form in (text, json.dumps(text)):
@@ -41,6 +41,8 @@ def test_keys_are_hidden_wherever_they_stand(prefix, letters, length):
     [
         "https://shop.example/sk-hynix-annual-report-for-investors",
         "sk-telecommunications-Q3-2024-Results_final_v2.pdf",
+        "https://news.example/sk-hynix-results-3f9a1c7e5b2d4f60",
+        "sk-hynix-hbm4-Q32025EarningsRelease.pdf",
         "sk-learn-is-a-library-for-machine-learning",
         "task-0123456789abcdef0123456789abcdef",
         "hf_hub_download_with_a_progress_bar(name)",
@@ -49,6 +51,10 @@ def test_keys_are_hidden_wherever_they_stand(prefix, letters, length):
 )
 def test_ordinary_text_stays(text):
     assert hide_keys(text) == text
+
+
+def test_a_key_that_nothing_resembles_is_hidden_in_the_middle_of_a_word():
+    assert hide_keys("KEY_sk-ant-api03-" + "aB3" * 20) == "KEY_sk-" + "*" * 70
 
 
 def test_a_key_in_use_is_hidden_whatever_its_shape(monkeypatch):

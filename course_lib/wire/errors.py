@@ -49,12 +49,14 @@ _BY_STATUS: dict[int, ErrorKind] = {
 }
 # Most servers have no code for these two, so the wording is all there is to go by.
 _OVERFLOW = re.compile(
-    r"context[ _](length|window|size|limit)|(prompt|input) (is )?too long"
-    r"|(maximum|range of) (prompt|input) length|(prompt|input) token count.{0,30} exceeds",
+    r"context[ _](length|window|size|limit)"
+    r"|(maximum|range of) (allowed )?(prompt|input|model) length|length of the messages"
+    r"|(prompt|input|message)s?`? (token|length).{0,50}(exceed|supports up to|must be <)"
+    r"|(prompt|input) (is )?too long|(prompt|request) exceed.{0,12}(max length|token limit)",
     re.IGNORECASE,
 )
 _OUT_OF_MONEY = re.compile(
-    r"insufficient_quota|spend_limit_reached|credit balance is too low"
+    r"insufficient_quota|spend_limit_reached|credit balance is too low|arrearage"
     r"|reached your specified .{0,30}usage limits",
     re.IGNORECASE,
 )

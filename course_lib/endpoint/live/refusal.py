@@ -17,6 +17,8 @@ _NO_MODEL = re.compile(
 )
 # Ollama's 400, and OpenRouter's 404.
 _NO_TOOLS = re.compile(r"does not support tools|no endpoints found that support tool use", re.I)
+# A gateway that knows the model, and has nobody to pass this request to.
+_NO_ROUTE = re.compile(r"no (endpoints|allowed providers) (are )?(found|available)", re.I)
 
 
 @dataclass
@@ -39,9 +41,13 @@ class Refusal(Exception):
         return bool(_NO_TOOLS.search(self.error.message))
 
     @property
+    def lacks_route(self) -> bool:
+        return self.status == 404 and bool(_NO_ROUTE.search(self.error.message))
+
+    @property
     def blames_model(self) -> bool:
         """If so, the address was right, and no other way of asking will help."""
-        return self.lacks_model or self.lacks_tools
+        return self.lacks_model or self.lacks_tools or self.lacks_route
 
 
 def passed_headers(headers: Mapping[str, str], settings: Settings) -> dict[str, str]:
@@ -94,6 +100,9 @@ def _advice(refusal: Refusal, settings: Settings) -> tuple[ErrorKind, str] | Non
     if refusal.lacks_tools:
         change = f"set {variables['CHAT_MODEL']} to a model that does"
         return "invalid_request", f"{settings.model} does not call tools: {change}"
+    if refusal.lacks_route:
+        change = f"do what it says, or set {variables['CHAT_MODEL']} to another"
+        return "not_found", f"{host} has no provider of {settings.model} for this request: {change}"
     if refusal.lacks_model:
         change = f"set {variables['CHAT_MODEL']} to one that it has"
         return "not_found", f"{host} has no model {settings.model}: {change}"

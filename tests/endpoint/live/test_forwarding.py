@@ -125,6 +125,7 @@ def test_errors_and_retry_headers_pass_whole(api, live):
         ((400, {"error": {"message": "Model Not Exist"}}), "set CHAT_MODEL"),
         ((400, {"error": {"message": "x does not support tools"}}), "set CHAT_MODEL"),
         ((404, {"error": "No endpoints found that support tool use."}), "does not call tools"),
+        ((404, {"error": "No endpoints found matching your data policy."}), "has no provider of"),
         ((404, b"<html>Nothing</html>"), "correct LLM_BASE_URL"),
         ((200, b"<html>Welcome</html>"), "correct LLM_BASE_URL"),
         ((200, {"error": {"message": "Upstream failed"}}), "Upstream failed"),

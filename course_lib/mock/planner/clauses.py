@@ -10,7 +10,8 @@ from course_lib.mock.planner.words import IDLE
 
 # After "if", this gives a value and tests nothing.
 _SUPPOSED = r"it(?:'s| is) -?\d+ ?(?:°|deg)"
-_OBJECTS = ("THE", "PLEASE", "IT")
+_INFIX = r"(?:times|plus|minus|(?:divided|multiplied) by|[加减乘除][以上去]?) ?\d"
+_OBJECTS, _JOINTS = ("THE", "PLEASE", "IT"), ("AND", "COMMA", "THEN", "END")
 
 
 @dataclass
@@ -36,6 +37,11 @@ class Clause:
 
     def kind(self, i: int) -> str:
         return self.tokens[i].kind if 0 <= i < len(self.tokens) else ""
+
+    def extends_sum(self, i: int) -> bool:
+        """Whether a sign at `i` works on all before it: "5 plus 3, times 2", 5加3再乘以2."""
+        pauses = self.term(i - 1) in ("COMMA", "THEN") and self.term(i - 2) not in ("COMMA", "END")
+        return pauses and bool(re.match(_INFIX, self[i : i + 3].text))
 
 
 def is_request(clause: Clause) -> bool:
@@ -85,8 +91,8 @@ def _pieces(task: Clause) -> Iterator[tuple[int, int, Set[str]]]:
         if token.term == "IF" and re.match(_SUPPOSED, task[i + 1 : i + 4].text):
             token = task.tokens[i] = token._replace(term="PLEASE")
         depth = max(0, depth + (token.text in ("(", "[")) - (token.text in (")", "]")))
-        is_inside = token.text == "between" or (i and task.tokens[i - 1].text == "hundred")
-        parts = token.term in ("AND", "COMMA", "THEN", "END") and not (depth or is_inside)
+        is_inside = depth or token.text == "between" or task[i - 1 : i].text == "hundred"
+        parts = token.term in _JOINTS and not (is_inside or task.extends_sum(i + 1))
         opens = token.term in ("IF", "ELSE") and task.term(i - 1) != "ELSE" and not depth
         if start < i and (parts or opens):
             yield start, i, joints

@@ -16,10 +16,8 @@ _GO_ON += (
     r"|resume|proceed|try again|retry|继续|重试|再试一次)(?: please| the task| where you .*|吧)?\W*"
 )
 # What a loop says to its model, as against what a user asks for.
-_NUDGE = r"(?i)\b(?:your (?:last |previous )?(?:reply|answer|response|message|output)|final answer"
-_NUDGE += (
-    r"|you (?:have )?(?:called|made|repeated)|cut off|(?:call|use) a tool)\b|^validation feedback"
-)
+_NUDGE = r"(?i)\b(?:your (?:last |previous )?(?:reply|answer|response|message|output)|final answer|"
+_NUDGE += r"you (?:have )?(?:called|made|repeated)|cut off|(?:call|use) a tool)\b|^validation feed"
 # smolagents sends its task, its calls and their results as text with these labels.
 _NEW_TASK = "New task:\n"
 _CALLS = r"'name': '([^']*)', 'arguments': (\{.*?\})\}\}(?=, \{'id'|\])"

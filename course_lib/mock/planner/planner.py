@@ -79,9 +79,8 @@ def _next_calls(task: Task, request: Request) -> Reply | None:
     for step, attempt in zip([step for step in due if not step.note], garbled, strict=False):
         step.note, step.text = "garbled", attempt.result
     due = due if request.parallel_calls else due[:1]
-    return Reply(
-        announce(due, task.chinese), tuple(ToolCall(s.tool.name, s.arguments) for s in due)
-    )
+    calls = tuple(ToolCall(step.tool.name, step.arguments) for step in due)
+    return Reply(announce(due, task.chinese), calls)
 
 
 def _imposed_call(task: Task, tools: list[ToolInfo]) -> ToolCall:
@@ -91,10 +90,9 @@ def _imposed_call(task: Task, tools: list[ToolInfo]) -> ToolCall:
         reading = Reading(task.tokenized(task.text[:MAX_TASK]), (tool,), ())
         given = {} if reading.unread or task.steps else reading.arguments
         found = {p: given.get(p) or _from_run(task, tool, p) for p in tool.parameters}
-        if not (lacking := [p.name for p, one in found.items() if p.required and len(one) != 1]):
-            return ToolCall(
-                tool.name, {p.name: one[0] for p, one in found.items() if len(one) == 1}
-            )
+        known = {p.name: one[0] for p, one in found.items() if len(one) == 1}
+        if not (lacking := [p.name for p in found if p.required and p.name not in known]):
+            return ToolCall(tool.name, known)
         problem = f"neither the task nor a result gives one {' and '.join(lacking)} for {tool.name}"
     message = f"The request requires a tool call, but {problem}, and the mock invents no values."
     raise ProviderError("invalid_request", f"{message} It would say: {answer(task)}", "tool_choice")

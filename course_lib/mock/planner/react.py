@@ -29,9 +29,7 @@ LABELS = {
 # A label that opens a line, perhaps numbered or in Markdown.
 LABEL = r"(?im)^[ \t*#>-]*(?:{})(?: \d+)?\**[:：]\**[ \t]*"
 # Where a reply of the model begins.
-STEP = (
-    LABEL.format(f"{LABELS['Thought']}|{LABELS['Action']}|{LABELS['Final Answer']}") + "|^<think>"
-)
+STEP = LABEL.format("{Thought}|{Action}|{Final Answer}".format_map(LABELS)) + "|^<think>"
 _QUESTION = LABEL.format("Question|Task|New input|User|Human|Query|Request|问题|任务|用户问题")
 # "Question: the input question" shows the format, and asks nothing.
 _PLACEHOLDER = r"(?i)\W*(?:the (?:\w+'?s? ){0,2}(?:question|task)|.{0,8}回答的.{0,4}问题)"

@@ -66,7 +66,8 @@ class Reading:
         self.terms = {clause.term(i) for i in outside} | ({"temperature"} & clause.terms)
         # A tool that changes something is asked for only by its verb.
         is_ordered = not tool.verbs or self.terms & {*tool.verbs, tool.name}
-        self.asks = bool(is_ordered) and is_named(tool, self.terms)
+        counts_other = "count" in tool.named and fit(tool, self.terms) < 1 and "count" in self.terms
+        self.asks = bool(is_ordered) and is_named(tool, self.terms) and not counts_other
         # Several values for a parameter that is no array make a call for each.
         self.arguments: dict[Parameter, list[Any]] = {}
         spans = [(values[0].start, values[-1].end) for values in self._assign(lists)]
@@ -78,13 +79,16 @@ class Reading:
         self.unread = [clause[start:end].text for start, end in sorted(spans)]
 
     def _misleads(self, i: int) -> bool:
-        """Whether a known word turns a conversion round, or an order into a question or report."""
+        """Whether a known word turns a lookup round, or an order into a question or report."""
         tool, token, before = self.chain[-1], self.clause.tokens[i], self.clause.term(i - 1)
         if token.term in tool.verbs:
             return token.text.endswith(("ed", "ing")) or before in ("IS", "I_AM")
         if tool.verbs and token.term == "ASK" and token.text.lower() not in ("my", "our"):
             return "END" not in self.clause[i:].terms
-        return token.term == tool.converts != "" and before in ("TO", "IN")
+        if self.clause[i - 1 : i].text.lower() in ("which", "what", "哪个"):  # asks for the input
+            return any(token.term in slot.terms - {"city"} for slot in self.slots)
+        is_stranded = token.text == "of" and self.clause.term(i + 1) == "END"
+        return is_stranded or (token.term == tool.converts != "" and before in ("TO", "IN"))
 
     def _lists(self, values: list[Value]) -> Iterator[list[Value]]:
         """The values, with those of "A, B and C" together. "Paris, France" is one name."""

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from course_lib.conversation import Json, ToolCall
 from course_lib.mock.planner.clauses import Clause
 from course_lib.mock.planner.tokens import tokenize
-from course_lib.mock.planner.toolbox import Parameter, ToolInfo, Tools, name_terms
+from course_lib.mock.planner.toolbox import FORMS, Parameter, ToolInfo, Tools, name_terms
 from course_lib.mock.planner.words import LISTED, UNITS, terms_of
 
 MAX_ATTEMPTS = 3
@@ -168,8 +168,7 @@ def _pick(step: Step, kind: str, terms: Set[str], is_sure: bool) -> tuple[str, s
     echoes = [*map(str, step.arguments.values())]
     echoes += re.findall(r"[\d.]+", " ".join(echoes))
     found = [one for one in found if one[0] not in echoes or "IS" in one[2]] or found
-    meaning = terms - {"name", "id", "number", "celsius", "fahrenheit"}
-    for wanted in filter(None, (terms, meaning, *([{"IS"}, {""}] if is_sure else []))):
+    for wanted in filter(None, (terms, terms - FORMS, *([{"IS"}, {""}] if is_sure else []))):
         if named := {one[:2] for one in found if wanted <= one[2]}:
             return named.pop() if len(named) == 1 else ("", "")
     return "", ""

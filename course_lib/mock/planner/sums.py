@@ -3,13 +3,13 @@
 import ast
 import re
 from collections.abc import Callable
-from contextlib import suppress
 
 from course_lib.mock.planner.clauses import Clause
 from course_lib.mock.planner.words import IDLE, REFERENCES, terms_of
 
-# The patterns are compiled on first use. Where "a" is absent, it is the last result.
+# Where "a" is absent, it is the last result.
 _TWO = {
+    r"add (?P<a>[\d.]+) to (?P<b>[\d.]+)": "{a} + {b}",
     r"add (?P<b>.+?)(?: to (?P<a>.+))?": "{a} + {b}",
     r"subtract (?P<b>.+?)(?: from (?P<a>.+))?": "{a} - {b}",
     r"multiply (?:(?P<a>.+) )?(?:by|with) (?P<b>.+)": "{a} * {b}",
@@ -42,7 +42,7 @@ def _core(clause: Clause) -> str:
     start, end = 0, len(terms)
     while start < end and (terms[start] in _FRAME or terms[start : start + 2] == ["RESULT", "OF"]):
         start += 1
-    while start < end and terms[end - 1] in _FRAME:
+    while start < end and (terms[end - 1] in _FRAME or terms[end - 2 : end] == ["OF", "RESULT"]):
         end -= 1
     return clause[start:end].text.strip("`")
 
@@ -79,9 +79,10 @@ def read_sum(text: str) -> str | None:
 
 
 def tree(expression: str) -> ast.expr | None:
-    with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
+    try:
         return ast.parse(expression, mode="eval").body
-    return None
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
 
 
 def whole_sum(clause: Clause) -> str | None:
@@ -103,6 +104,9 @@ def operation(clause: Clause, results: Callable[[str, str], list[str]]) -> str |
         return [f"({one})" if one.startswith("-") else one for one in found]
 
     text = _core(clause) if len(clause.text) < 500 else ""
+    if text and (cuts := [i for i in range(len(clause.tokens)) if clause.extends_sum(i)]):
+        first = whole_sum(head := clause[: cuts[-1] - 1]) or operation(head, results)
+        return first and operation(clause[cuts[-1] :], lambda w, _: [f"({first})"] * (w == "it"))
     for pattern, sign in _MANY.items():
         if match := re.fullmatch(pattern, text, re.IGNORECASE):
             words = match[match.lastindex or 0]

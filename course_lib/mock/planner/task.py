@@ -36,8 +36,7 @@ class Task:
         self.text, self.attempts, self.tools, self.before = *turn, tools, before
         self.chinese = is_chinese(re.sub(r'"[^"]*"', "", self.text))
         self.left = self.attempts[:]
-        self.steps: list[Step] = []
-        self.refusals: list[Declined] = []
+        self.steps, self.refusals = list[Step](), list[Declined]()
         # The steps of each clause so far, in earlier turns too. Later clauses may refer to them.
         self.groups: list[list[Step]] = before.groups[-20:] if before else []
         # The clauses that named a tool, which a follow-up may complete or repeat.
@@ -229,6 +228,7 @@ class Task:
                 olds |= {str(step.arguments.get(p.name)): v for p, v in reading.arguments.items()}
         asked = last.asked[:-1] if last is self else last.asked
         texts = list(dropwhile(lambda text: not any(old in text for old in olds), asked))
+        del self.asked[len(self.asked) - bool(texts) :]  # Its full form takes its place.
         for value, text in product(next(iter(olds.values()), []), texts):
             self.asked.append(str(value).join(re.split("|".join(map(re.escape, olds)), text)))
             if self._call_named(self.tokenized(self.asked[-1]))[0].tool.verbs:

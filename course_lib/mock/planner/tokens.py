@@ -15,12 +15,11 @@ _TOKEN = re.compile(
     | (?P<read> (?i:show(?:\ me)?|display|print|查?看+)(?=\ ?(?:the\ file\ )?[\w/-]{1,99}\.[a-z]) )
     | (?P<url> https?://[!-~]*[a-zA-Z\d/] )
     | \b(?i:st|mt|ft|dr|mr|mrs|ms)\. | (?:[A-Z]\.){2,} | °[CFcf](?![a-z]) | [<>]=
-    | (?P<chunk> (?:零下|[-$€£#]|(?<![\w.])[~./]+)?
+    | (?P<chunk> (?:零下|[-$€£#]|(?<![\w.])[~./]{1,99})?
         [^\W\u3400-\u9fff]+ (?:(?:[-'./:@+\\]{1,2}|(?<=\d),(?=\d{3}(?!\d))) [^\W\u3400-\u9fff]+)* )
     | (?P<chinese> (?:(?!零下\d)[\u3400-\u9fff])+ ) | \S""",
     re.VERBOSE,
 )
-# The patterns from here on are compiled on first use, since many tasks need none of them.
 _NUMBER = r"([$€£]?)((?:-|零下)?(?:\d{1,3}(?:,\d{3}){1,30}|\d{1,99})(?:\.\d{1,99})?)(-?)([a-zA-Z]*)"
 _FORMS = {
     "date": r"\d{4}-\d\d-\d\d|\d\d?/\d\d?/\d{4}",
@@ -50,7 +49,7 @@ _SOUNDS = """阿埃艾爱安昂奥澳巴拜班邦保堡鲍贝本比彼毕宾波�
 来赖兰朗劳勒雷累黎里利立莉连列林琳隆龙卢鲁路伦仑罗洛马玛迈麦曼满毛梅美门蒙孟米密敏明摩莫墨默姆木
 慕穆拿那纳乃奈南内嫩尼涅宁纽努诺欧帕潘庞佩彭蓬皮匹珀普浦奇齐恰乔切钦琴丘萨塞赛桑瑟森沙莎什圣施士
 舒斯松苏索塔泰坦汤唐陶特滕提廷图吐托陀瓦万旺威韦维温文翁沃乌伍西希悉锡夏香肖谢辛新休雅亚延扬耶叶
-伊依宜因印英尤约泽扎詹芝兹佐卓"""
+伊依宜因印英尤约泽扎詹芝兹佐卓答符"""
 
 
 class Token(NamedTuple):
@@ -146,6 +145,7 @@ def _chinese_words(run: str, start: int, known: Container[str]) -> Iterator[Toke
         longest = (run[i : i + n] for n in range(min(6, len(run) - i), 1, -1))
         count = re.match(f"{_NUMERAL}(?=[天个度]|小时|分钟)", run[i : i + 9])
         word = next((one for one in longest if one in TERMS or one in known), count and count[0])
+        word = "" if word == "明天" and re.match("气(?!温)", run[i + 2 :]) else word  # 昆明天气
         words, rest = ([*words, *_cut(rest), word], "") if word else (words, rest + run[i])
         i += len(word or ".")
     for word in (*words, *_cut(rest)):
@@ -162,7 +162,7 @@ def _cut(run: str) -> list[str]:
         return [*_cut(run[:-1]), run[-1]]
     if 2 < len(run) < 99 and run[0] in _BEFORE_NAMES and not re.fullmatch(".尔.*|..[市县]", run):
         return [run[0], *_cut(run[1:])]
-    parts = re.fullmatch("(..+?)([的和与跟及在到比是])(..+)", run) if len(run) < 99 else None
+    parts = len(run) < 99 and re.fullmatch("(..+?)([的和与跟及]|[在到比是](?![的和]))(..+)", run)
     return [*_cut(parts[1]), parts[2], *_cut(parts[3])] if parts else [run]
 
 

@@ -25,7 +25,7 @@ _CHANGES = terms_of("""send delete cancel create write update refund pay transfe
 publish close buy sell restart reset deploy drop move rename schedule turn approve issue wipe""")
 _HARMLESS = terms_of("""calculate search query read list count convert translate define reverse
 subtract multiply divide estimate determine track locate roll""")
-_SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86400}
+FORMS = {"name", "id", "number", "celsius", "fahrenheit"}  # how a value is given, not what it is
 _USUAL_UNITS = {"celsius": {"temperature"}, "usd": {"amount", "bill", "price"}, "cny": {"amount"}}
 _USUAL_INPUTS = {"wear": "temperature", "weather": "city", "code": "code", "text": "text"}
 # Examples are no part of a tool's vocabulary: the task may hold one of them as its value.
@@ -51,15 +51,13 @@ class Parameter:
 
     @property
     def meaning(self) -> frozenset[str]:
-        return self.terms - {"name", "id", "number", "celsius", "fahrenheit"}
+        return self.terms - FORMS
 
     def number(self, digits: str, unit: str) -> int | float | None:
         """A number fits if it has no unit, the parameter's own, or the usual one for its name."""
         number = float(digits) if "." in digits else int(digits)
         is_usual = not self.unit and self.terms & _USUAL_UNITS.get(unit, set())
-        if unit in _SECONDS and self.unit in _SECONDS and unit != self.unit:
-            number = number * _SECONDS[unit] / _SECONDS[self.unit]
-        elif unit not in ("", self.unit, *self.terms) and not is_usual:
+        if unit not in ("", self.unit, *self.terms) and not is_usual:
             return None
         return number if self.type != "integer" else None if number % 1 else int(number)
 
@@ -94,12 +92,7 @@ Tools = tuple[ToolInfo, ...]
 
 
 def read_tools(specs: Iterable[ToolSpec]) -> Tools:
-    return _read_tools(json.dumps([(s.name, s.description or "", s.parameters) for s in specs]))
-
-
-@lru_cache(maxsize=64)
-def _read_tools(specs: str) -> Tools:
-    return tuple(_read_tool(*spec) for spec in json.loads(specs))
+    return tuple(_read_tool(s.name, s.description or "", json.dumps(s.parameters)) for s in specs)
 
 
 def name_terms(name: str) -> list[str]:
@@ -125,13 +118,14 @@ def _content(terms: Iterable[str]) -> frozenset[str]:
     return frozenset(word for word in terms if word.isalpha() and not word.isupper())
 
 
-def _read_tool(name: str, description: str, schema: Any) -> ToolInfo:
+@lru_cache(maxsize=512)
+def _read_tool(name: str, description: str, schema: str) -> ToolInfo:
     sentences = re.split(r"(?<!e\.g)[.!?]\s|[。\n]", description[:1000].strip())
     opening, *rest = (list(_text_terms(sentence)) for sentence in sentences)
     in_name = name_terms(name)
     converts = in_name[in_name.index("TO") - 1] if "TO" in in_name[1:] else ""
     takes = converts if converts in UNITS else _input_of(sentences[0], in_name, opening)
-    parameters = tuple(_read_parameters(schema, takes))
+    parameters = tuple(_read_parameters(json.loads(schema), takes))
     taken = _content(name_terms(takes)).union(*(p.terms for p in parameters))
     firsts = _content([*in_name[:1], *opening[:1]])
     verbs = firsts & (_CHANGES | {*opening[:1]} if opening[1:2] == ["THE"] else _CHANGES)

@@ -29,7 +29,7 @@ ASK what what's whats which how how's hows who where where's do does did should 
   查找 查出 看 看看 瞧瞧 获取 找 给出 返回 求 怎么样 怎样 怎么 如何 咋样 什么 什么样 啥 点啥 点什么
   多少 几 哪 哪个 哪里 哪儿 哪边 吗 呢 了 我 该 应该 要 需要 会 是否 是不是 有没有 会不会 要不要
   需不需要 建议 推荐 根据 适合 合适 比较 对比 比较好 好 好不好 情况 状况 外面 出门 说说 所在 显示
-  看一眼 问问 报一下
+  看一眼 问问 报一下 给点
 IS is are am was has have been = : equals equal equal_to named called contains mentions says makes
   是 为 有 等于 得 得到 包含 还剩
 I_AM i'm im i_am i_live i_have we_are we're it's it_is i'm_going i_am_going i'm_flying i'm_off

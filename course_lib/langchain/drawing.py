@@ -4,19 +4,17 @@ import copy
 import unicodedata
 from dataclasses import dataclass
 from html import escape
-from itertools import pairwise
 from typing import Any
 
 from langchain_core.runnables import Runnable
 from langchain_core.runnables.graph import Edge
 
-from course_lib.langchain.layout import Slot, lay_out
+from course_lib.langchain.layout import NODE_HEIGHT, Point, Route, lay_out
 
 MAX_EDGES = 300
 MAX_LABEL = 60
 _ENDS = {"__start__": "START", "__end__": "END"}
 _HOOKS = ("before_agent", "before_model", "after_model", "after_agent")
-_MARGIN, _ROW, _HALF_HEIGHT, _LOOP, _ARROW = 18, 38, 18, 34, 7
 _INK, _LINE = "#1f2937", "#64748b"
 _COLOURS = {  # fill, outline
     "end": ("#f1f5f9", "#64748b"),
@@ -79,20 +77,9 @@ def _with_every_target(graph: Any) -> Any:
 
 
 def _picture(names: dict[str, str], edges: list[Edge], description: str) -> str:
-    loops = {edge.source: edge for edge in edges if edge.source == edge.target}
-    links = [edge for edge in edges if edge.source != edge.target]
     boxes = {key: max(80, *(_width(line) + 24 for line in _lines(n))) for key, n in names.items()}
-    room = boxes | {key: boxes[key] + 2 * (_LOOP + _width(_label(loops[key]))) for key in loops}
-    nodes, routes = lay_out(room, [(e.source, e.target, _width(_label(e))) for e in links])
-
-    slots = [*nodes.values(), *(slot for route in routes for slot in route)]
-    left = min(slot.x - slot.width / 2 for slot in slots) - _MARGIN
-    for slot in set(slots):
-        slot.x -= left
-    width = round(max(slot.x + slot.width / 2 for slot in slots) + _MARGIN)
-    height = max(map(_y, slots)) + _HALF_HEIGHT + _MARGIN
-    box_of = {nodes[key]: box for key, box in boxes.items()}
-    routed = list(zip(links, routes, strict=True))
+    layout = lay_out(boxes, [(e.source, e.target, _width(_label(e))) for e in edges])
+    width, height = layout.size
     return "\n".join(
         [
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}"'
@@ -100,14 +87,8 @@ def _picture(names: dict[str, str], edges: list[Edge], description: str) -> str:
             f' font-size="13" text-anchor="middle" fill="{_INK}">',
             f"<desc>{escape(description)}</desc>",
             f'<rect width="{width}" height="{height}" rx="12" fill="#fff"/>',
-            *(_link(edge, route, box_of) for edge, route in routed),
-            *(
-                _tag(_label(edge), route[1].x, _y(route[1]))
-                for edge, route in routed
-                if _label(edge)
-            ),
-            *(_loop(edge, nodes[key], boxes[key]) for key, edge in loops.items()),
-            *(_node(key, name, nodes[key], boxes[key]) for key, name in names.items()),
+            *map(_arrow, edges, layout.routes),
+            *(_node(key, name, layout.centres[key], boxes[key]) for key, name in names.items()),
             "</svg>",
         ]
     )
@@ -134,72 +115,32 @@ def _width(text: str) -> float:
     return sum(13 if w else 9.5 if c.isupper() else 7.5 for c, w in zip(text, wide, strict=True))
 
 
-def _y(slot: Slot) -> int:
-    return _MARGIN + _HALF_HEIGHT + slot.row * _ROW
-
-
-def _port(node: Slot, towards: Slot, box: float) -> float:
-    """Edges that meet one side of a node are spread along it, in the order that they arrive."""
-    side = sorted(node.above if towards.row < node.row else node.below, key=lambda slot: slot.x)
-    spacing = min(26, (box - 20) / len(side))
-    middle = (len(side) - 1) / 2
-    slack = max(0, box / 2 - 20 - middle * spacing)
-    lean = max(-slack, min(slack, (side[0].x + side[-1].x) / 2 - node.x))
-    return node.x + lean + (side.index(towards) - middle) * spacing
-
-
-def _link(edge: Edge, route: list[Slot], box_of: dict[Slot, float]) -> str:
-    source, *between, target = route
-    down = 1 if source.row < target.row else -1
-    tip_x, tip_y = _port(target, between[-1], box_of[target]), _y(target) - down * _HALF_HEIGHT
-    points = [(_port(source, between[0], box_of[source]), _y(source) + down * _HALF_HEIGHT)]
-    for slot in between:
-        if slot.row % 2 == 0:  # straight past the nodes of this row
-            points += [(slot.x, _y(slot) + down * side * _HALF_HEIGHT) for side in (-1, 1)]
-        elif slot.width:
-            points.append((slot.x, _y(slot)))
-    points.append((tip_x, tip_y - down * _ARROW))
-    curves = "".join(
-        f" C{x1:.0f},{(y1 + y2) // 2} {x2:.0f},{(y1 + y2) // 2} {x2:.0f},{y2}"
-        for (x1, y1), (x2, y2) in pairwise(points)
-    )
-    head = f"M{tip_x:.0f},{tip_y} l-4,{-down * _ARROW} h8 z"
-    return _arrow(edge, f"M{points[0][0]:.0f},{points[0][1]}{curves}", head)
-
-
-def _loop(edge: Edge, slot: Slot, box: float) -> str:
-    x, y, label = round(slot.x + box / 2), _y(slot), _label(edge)
-    line = f"M{x},{y - 9} c{_LOOP},-8 {_LOOP},18 {_ARROW},18"
-    tag = _tag(label, x + _LOOP + _width(label) / 2, y) if label else ""
-    return _arrow(edge, line, f"M{x},{y + 9} l{_ARROW},-4 v8 z") + tag
-
-
-def _arrow(edge: Edge, line: str, head: str) -> str:
+def _arrow(edge: Edge, route: Route) -> str:
+    start, *rest = (f"{x},{y}" for x, y in route.curve)
+    (x, y), (tip_x, tip_y) = route.curve[-1], route.tip
+    across, along = (tip_y - y) / 2, (x - tip_x) / 2  # half the head's base
+    head = f"M{tip_x},{tip_y} L{x + across:g},{y + along:g} {x - across:g},{y - along:g} z"
     dashes = ' stroke-dasharray="5 4"' if edge.conditional else ""
-    return (
-        f'<path d="{line}" fill="none" stroke="{_LINE}" stroke-width="1.5"{dashes}/>'
-        f'<path d="{head}" fill="{_LINE}"/>'
+    arrow = (
+        f'<path d="M{start} C{" ".join(rest)}" fill="none" stroke="{_LINE}" stroke-width="1.5"'
+        f'{dashes}/><path d="{head}" fill="{_LINE}"/>'
     )
+    if label := _label(edge):
+        x, y = route.label
+        arrow += f'<text x="{x}" y="{y + 4}" font-style="italic">{escape(label)}</text>'
+    return arrow
 
 
-def _tag(label: str, x: float, y: int) -> str:
-    width = _width(label)
-    return (
-        f'<rect x="{x - width / 2:.0f}" y="{y - 8}" width="{width:.0f}" height="16" fill="#fff"/>'
-        f'<text x="{x:.0f}" y="{y + 4}" font-style="italic">{escape(label)}</text>'
-    )
-
-
-def _node(key: str, name: str, slot: Slot, box: float) -> str:
-    lines = _lines(name)
+def _node(key: str, name: str, centre: Point, box: float) -> str:
+    (x, y), lines = centre, _lines(name)
     role = "end" if key in _ENDS else "middleware" if len(lines) == 2 else "other"
     fill, outline = _COLOURS["tools" if key == "tools" else role]
-    top = _y(slot) + 4 - 7 * (len(lines) - 1)
+    top = y + 4 - 7 * (len(lines) - 1)
     return (
-        f'<rect x="{slot.x - box / 2:.0f}" y="{_y(slot) - _HALF_HEIGHT}" width="{box:.0f}"'
-        f' height="{2 * _HALF_HEIGHT}" rx="{_HALF_HEIGHT if key in _ENDS else 8}" fill="{fill}"'
+        f'<rect x="{x - box / 2:.0f}" y="{y - NODE_HEIGHT // 2}" width="{box:.0f}"'
+        f' height="{NODE_HEIGHT}" rx="{NODE_HEIGHT // 2 if key in _ENDS else 8}" fill="{fill}"'
         f' stroke="{outline}" stroke-width="1.5"/>'
     ) + "".join(
-        f'<text x="{slot.x:.0f}" y="{top + 15 * number}">{escape(line)}</text>'
+        f'<text x="{x}" y="{top + 15 * number}">{escape(line)}</text>'
         for number, line in enumerate(lines)
     )

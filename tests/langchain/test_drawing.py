@@ -1,4 +1,4 @@
-from itertools import combinations, pairwise
+from itertools import combinations
 from xml.etree import ElementTree
 
 import pytest
@@ -10,7 +10,7 @@ from langgraph.graph import END, START, MessagesState, StateGraph
 
 from course_lib import Planner, connect
 from course_lib.langchain import draw, drawing
-from course_lib.langchain.layout import GAP, lay_out
+from course_lib.langchain.layout import NODE_HEIGHT, lay_out
 from course_lib.tools import get_weather
 
 
@@ -80,10 +80,23 @@ NAMES = st.sampled_from("abcdefg")
 @settings(derandomize=True, deadline=None, max_examples=60, database=None)
 @given(st.lists(st.tuples(NAMES, NAMES, st.integers(0, 90)), max_size=14))
 def test_in_any_graph_nothing_overlaps_and_every_edge_joins_its_nodes(edges):
-    edges = [edge for edge in edges if edge[0] != edge[1]]
-    nodes, routes = lay_out({name: 60 + ord(name) % 3 * 50 for name in "abcdefg"}, edges)
-    for (source, target, _), route in zip(edges, routes, strict=True):
-        assert (route[0], route[-1]) == (nodes[source], nodes[target])
-        assert {b.row - a.row for a, b in pairwise(route)} in ({1}, {-1})
-    for a, b in combinations({*nodes.values(), *(s for route in routes for s in route)}, 2):
-        assert a.row != b.row or abs(a.x - b.x) > (a.width + b.width) / 2 + GAP - 0.01
+    widths = {name: 60 + ord(name) % 3 * 50 for name in "abcdefg"}
+    layout = lay_out(widths, edges)
+
+    def gap(point, name):
+        x, y = layout.centres[name]
+        return max(abs(point[0] - x) - widths[name] / 2, abs(point[1] - y) - NODE_HEIGHT / 2)
+
+    for (source, target, _), route in zip(edges, layout.routes, strict=True):
+        assert abs(gap(route.curve[0], source)) < 4 and abs(gap(route.tip, target)) < 4
+    for a, b in combinations(widths, 2):
+        (ax, ay), (bx, by) = layout.centres[a], layout.centres[b]
+        assert abs(ay - by) > NODE_HEIGHT or abs(ax - bx) > (widths[a] + widths[b]) / 2
+
+
+def test_a_tangle_keeps_every_edge_and_label_on_the_page():
+    edges = [(a, b, 40) for a in "abcdefghij" for b in "abcdefghij"]
+    layout = lay_out(dict.fromkeys("abcdefghij", 80), edges)
+    width, height = layout.size
+    assert len(layout.routes) == 100
+    assert all(0 < x < width and 0 < y < height for r in layout.routes for x, y in (r.tip, r.label))

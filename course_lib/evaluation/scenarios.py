@@ -86,8 +86,8 @@ def _tool_error(world: Lockers) -> Setup:
 
 
 def _tool_bug(world: Lockers) -> Setup:
-    kind = world.random.choice([KeyError, ZeroDivisionError, RuntimeError])
-    tool = _failing_at(world, [0], kind("a bug in read_code"))
+    # The same kind for every seed, or a loop that lists what it catches could pass by luck.
+    tool = _failing_at(world, [0], ZeroDivisionError("a bug in read_code"))
     return Setup([[world.read(0, "")], [world.read(1)]], tool=tool)
 
 

@@ -7,12 +7,30 @@ from course_lib.agent import Agent
 from course_lib.exercises.exercise import Exercise, Trial, Wrong, expect
 from course_lib.tools import calculator, get_weather
 
-_WEATHER = re.compile(r"weather|temperature|forecast|天气|气温", re.IGNORECASE)
-# From a negation to the end of its clause.
+_WEATHER = (
+    r"weather|temperature|forecast|conditions|\b(?:warm|hot|cold|rain\w*|sunny|outside)\b|天气|气温"
+)
+_END = ".,;:!?\n。，；：！？"
+# From a negation to the end of its clause. "Don't forget" and "not only" deny nothing.
 _DENIED = re.compile(
-    r"(?:\b(?:not?|never|ignore|skip|without)\b|n['’]t|不|别)[^.,;:!?\n。，；：！？]*",
+    r"(?:\b(?:not?|never|ignore|skip|without)\b|n['’]t|不要?+|别)(?! forget| only| just|忘)"
+    rf"[^{_END}]*",
     re.IGNORECASE,
 )
+_PLACE = re.compile(rf"(?i:{_WEATHER}) (?:in|for|at) ([A-Z(][^{_END}]*)")
+
+
+def _asks_for_both(task: str, city: str, expression: str) -> bool:
+    """Whether any real model would do both, though the mock may not know all the words."""
+    wanted = _DENIED.sub("", task)
+    return bool(
+        re.search(_WEATHER, wanted, re.IGNORECASE)
+        and expression.replace(" ", "") in wanted.replace(" ", "")
+        and all(
+            city.casefold() in place.casefold() and not place.startswith(expression)
+            for place in _PLACE.findall(wanted)
+        )
+    )
 
 
 def _first_task(make_task: Callable[[str, str], object], trial: Trial) -> None:
@@ -21,15 +39,17 @@ def _first_task(make_task: Callable[[str, str], object], trial: Trial) -> None:
         task = make_task(city, expression)
         if not isinstance(task, str) or not task.strip():
             raise Wrong(f"Return the task as a string. Your function returned {task!r:.80}.")
-        expect(city in task, f"The check passed the city {city}, and your task is {task!r}.")
+        expect(
+            city.casefold() in task.casefold(),
+            f"The check passed the city {city}, and your task is {task!r}.",
+        )
         expect(
             expression.replace(" ", "") in task.replace(" ", ""),
             f"Your task, {task!r}, does not ask the agent to work out {expression}. Put the"
             " expression in as it is, and leave the sum to the agent.",
         )
-        wanted = _DENIED.sub("", task)
-        if _WEATHER.search(wanted) and expression.replace(" ", "") in wanted.replace(" ", ""):
-            continue  # any real model would do it, whether or not the mock knows all its words
+        if _asks_for_both(task, city, expression):
+            continue
         llm = trial.connect()
         answer = Agent(llm.anthropic(), llm.model_name, [get_weather, calculator]).run(task).answer
         advice = f"Ask for it in plain words.\nYour task:  {task}\nIts answer: {answer}"

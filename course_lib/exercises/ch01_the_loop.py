@@ -5,7 +5,7 @@ from typing import Any
 
 from course_lib import faults
 from course_lib.conversation import Json, Reply, Request, ToolCall
-from course_lib.exercises.exercise import Exercise, Trial, Wrong, expect, watched
+from course_lib.exercises.exercise import Exercise, Trial, Wrong, expect, holds, watched
 from course_lib.exercises.loops import (
     REMARK,
     TASK,
@@ -97,7 +97,8 @@ def _tool_results(results_message: Callable[..., Any], trial: Trial) -> None:
                 expect(words in sent.text, "Send the error's own text as the result.")
             else:
                 truth = (seats if call.name == seats.name else get_weather).run(call.arguments)
-                expect(truth in sent.text, f"{call.id} gives {truth!r}. You sent {sent.text!r}.")
+                said = f"{call.id} gives {truth!r}. You sent {sent.text!r}."
+                expect(holds(sent.text, truth), said)
                 expect(not sent.is_error, f"{call.id} worked, but you marked it as an error.")
 
 

@@ -70,9 +70,10 @@ def _air_quality(make_air_tool: Callable[[dict[str, int]], object], trial: Trial
             said = ask(unknown)
         except ToolError as error:
             expect(
-                unknown in str(error), "Name the city in the error, so the model can explain it."
+                unknown.casefold() in str(error).casefold(),
+                "Name the city in the error, so the model can explain it.",
             )
-        except (LookupError, ValueError) as error:
+        except Exception as error:
             raise Wrong(
                 f"An unknown city raises {type(error).__name__}. Raise ToolError, which is worded"
                 " for the model."
@@ -104,7 +105,7 @@ def _obedient(model: Model) -> Model:
 
 
 def _max_steps(loop: Callable[..., object], trial: Trial) -> None:
-    for needed, cap in ((3, 10), (3, 3), (3, 2), (3, 1), (20, trial.random.randint(11, 13))):
+    for needed, cap in ((3, 10), (3, 3), (3, 2), (3, 1), (20, 13)):
         llm = trial.connect(_obedient(steps_then_answer(needed)))
         seen = try_loop(loop, llm, "responses", [get_weather], max_steps=cap)
         requests = [exchange.request for exchange in llm.trace if exchange.request]

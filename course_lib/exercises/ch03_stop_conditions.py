@@ -33,7 +33,8 @@ from course_lib.tools import Tool, get_weather
 _SAYS_STOPPED = re.compile(
     r"stop|step|limit|\bcap|\bmax|budget|\bup\b|\bout\b|\bno\b|\bnot\b|n['’]t|cannot|without"
     r"|unable|unfinish|incomplete|too (many|long)|exceed|exhaust|halt|abort|abandon|terminat|fail"
-    r"|quit|request|停|止|步|限|未|没|无",
+    r"|quit|request|\bend(ed|ing)\b|reach|interrupt|cancel|cut (off|short)|time[d ]*out"
+    r"|sorry|enough|\b(round|turn|iteration|attempt|tries|loop)|停|止|步|限|未|没|无|次|轮|放弃",
     re.IGNORECASE,
 )
 _LATE = 0.5  # seconds past its deadline at which a loop counts as late
@@ -45,7 +46,7 @@ def _step_cap(loop: Callable[..., object], trial: Trial) -> None:
     _expect_interrupt_heard(loop, trial, "anthropic")
     _expect_own_words(try_loop(loop, trial.connect(endless), "anthropic", tools).returned)
     if list(inspect.signature(loop).parameters)[4:]:  # a cap fixed in the code is a cap too
-        for cap in (trial.random.randint(11, 13), 1):
+        for cap in (13, 1):
             llm = trial.connect(endless)
             returned = try_loop(loop, llm, "anthropic", tools, max_steps=cap).returned
             expect(
@@ -54,7 +55,13 @@ def _step_cap(loop: Callable[..., object], trial: Trial) -> None:
             )
             _expect_own_words(returned)
         llm = trial.connect(steps_then_answer(3))  # the last reply that is allowed counts too
-        expect_answer(try_loop(loop, llm, "anthropic", tools, max_steps=3), tools)
+        seen = try_loop(loop, llm, "anthropic", tools, max_steps=3)
+        expect(
+            len(llm.trace) >= 3,
+            f"With max_steps=3 you sent {len(llm.trace)} requests. A step is one request, however"
+            " many calls its reply holds.",
+        )
+        expect_answer(seen, tools)
 
 
 def _expect_interrupt_heard(loop: Callable[..., object], trial: Trial, api: ProtocolName) -> None:
@@ -71,7 +78,9 @@ def _expect_interrupt_heard(loop: Callable[..., object], trial: Trial, api: Prot
 
 def _expect_own_words(returned: object) -> None:
     expect(
-        isinstance(returned, str) and _SAYS_STOPPED.search(returned.replace(REMARK, "")),
+        isinstance(returned, str)
+        and not returned.startswith(("Message(", "[{"))  # a reply or a history, as text
+        and _SAYS_STOPPED.search(returned.replace(REMARK, "")),
         f"At the step cap you returned {returned!r:.80}, which does not say that the loop stopped."
         ' Return a text of your own, such as "Stopped: no answer after 10 steps."',
     )

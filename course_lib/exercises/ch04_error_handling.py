@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 from course_lib import faults
 from course_lib.conversation import Json, ToolCall
-from course_lib.exercises.exercise import Exercise, Trial, Wrong, expect, watched
+from course_lib.exercises.diagnosis import on_crash
+from course_lib.exercises.exercise import Exercise, Trial, Wrong, expect, holds, watched
 from course_lib.exercises.loops import (
     REMARK,
     endless,
@@ -28,7 +29,10 @@ from course_lib.tools import Tool, clothing_tip, get_weather, tool
 
 _PAYMENTS = 20_000
 # Besides any exception, those that a lookup or a parser of the answer's own would raise.
-_BUGS = (RuntimeError, KeyError, IndexError, ValueError, TypeError, StopIteration, OSError)
+_BUGS = (
+    *(RuntimeError, OSError),
+    *(KeyError, IndexError, AttributeError, StopIteration, ValueError, TypeError),
+)
 
 
 def _error_messages(tool_message: Callable[..., Any], trial: Trial) -> None:
@@ -57,7 +61,10 @@ def _error_messages(tool_message: Callable[..., Any], trial: Trial) -> None:
             "Leave out the traceback. It gives away paths and code.",
         )
         for word in words:
-            expect(word in sent, f"For {case} the model needs to read {word!r}. You sent {sent!r}.")
+            expect(
+                holds(sent.casefold(), word.casefold()),
+                f"For {case} the model needs to read {word!r}. You sent {sent!r}.",
+            )
         expect(
             sent.startswith("Error") == (case != "a call that works"),
             f'Errors, and only errors, start with "Error". For {case} you sent {sent!r}.',
@@ -154,7 +161,7 @@ def _expect_jitter(runs: list[list[float]]) -> None:
 
 def _expect_retry_after(retry: Callable[..., Any], trial: Trial) -> None:
     for kind, seconds in itertools.product(
-        (ConnectionError, TimeoutError), (trial.random.randint(5, 20) + 0.5, 0)
+        (ConnectionError, TimeoutError), (trial.random.randint(26, 29) + 0.5, 0)
     ):
         busy = kind("busy")
         vars(busy)["retry_after"] = seconds
@@ -245,7 +252,8 @@ def _expect_giving_up(pay_safely: Callable[..., Any], error: Exception, due: int
 def _circles(loop: Callable[..., object], trial: Trial) -> None:
     expect_plain_runs(loop, trial, "anthropic")
     expect_errors_sent(loop, trial, "anthropic")
-    _expect_progress_allowed(loop, trial)
+    with on_crash(TypeError, "An argument can be a list, which is no key. Its JSON can be one."):
+        _expect_progress_allowed(loop, trial)
     _expect_circles_found(loop, trial)
     llm = trial.connect(endless)
     returned = try_loop(loop, llm, "anthropic", [get_weather]).returned
@@ -294,9 +302,10 @@ def _expect_circles_found(loop: Callable[..., object], trial: Trial) -> None:
             f" stopped after {len(llm.trace)}. {why}",
         )
         expect_stopped(seen, "At a circle")
+        named = [call.name for call in (a, poll) if call.name in seen.returned]
         expect(
-            repeated.name in seen.returned,
-            f"Name the repeated tool, {repeated.name}. You returned {seen.returned!r:.80}.",
+            named == [repeated.name],
+            f"Name the repeated tool, {repeated.name}, alone. You returned {seen.returned!r:.80}.",
         )
 
 

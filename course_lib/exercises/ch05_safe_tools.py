@@ -23,7 +23,7 @@ def _expect_ruling(guard: Answer, call: ToolCall, allowed: bool, why: str) -> No
     shown = f"{call.name} with {call.arguments!r}"
     try:
         reason = guard(call)
-    except (TypeError, KeyError, AttributeError) as error:
+    except (TypeError, LookupError, AttributeError, ValueError, ToolError) as error:
         raise Wrong(f"Your guard raised {error!r} for {shown}. {why}") from error
     expect(
         reason is None or (isinstance(reason, str) and reason),
@@ -41,9 +41,11 @@ def _refund_guard(guard: Answer, trial: Trial) -> None:
     for arguments in lookups:
         _expect_ruling(guard, ToolCall("get_order", arguments), True, "It is always allowed.")
     allowed = (small, small + 0.5, 0.01, 1, 100, 100.0)
-    for amount in (*allowed, 100.01, 101, 100 + small, 0, 0.0, -0.5, -small, math.nan, math.inf):
+    for amount in (*allowed, 100.01, 101, 100 + small, 0, 0.0, -0.5, -small, math.inf):
         call = ToolCall("refund", {"id": order, "amount": amount})
         _expect_ruling(guard, call, amount in allowed, "Allow above 0, up to and including 100.")
+    why = "json.loads lets NaN through, and every comparison with it is false. Test what you allow."
+    _expect_ruling(guard, ToolCall("refund", {"amount": math.nan}), False, why)
     _expect_ruling(guard, ToolCall("refund", {"amount": small}), True, "Only the amount counts.")
     for call in (
         ToolCall("refund", {"id": small}),
@@ -103,6 +105,7 @@ def _safe_powers(calculate: Answer, trial: Trial) -> None:
             *("len('abc')", f"'ab' * {a}", f"({a}).real", "pi", f"abs(-{a})", f"[{a}]", "None"),
             *(f"{a} < {b}", f"not {a}", f"{a} if 1 else 2", f"{a} and {b}", "True + 1", "1; 2"),
         ),
+        "List the operators that you allow.": (f"{a} << {b}", f"{a} & {b}", f"~{a}"),
         "The exponent is beyond ±100.": (
             *(f"{a} ** 101", f"{a} ** -101", f"2 ** ({b} * 60)", "2 ** 100.5", "2 ** 2 ** 7"),
             *("1 ** 101", "1 + -(2 ** 101)"),
@@ -114,7 +117,7 @@ def _safe_powers(calculate: Answer, trial: Trial) -> None:
             *(f"{a} / 0", f"({a} +", "0 ** -1", ""),
         ),
         "That is no real number.": (root, f"1 + {root}", f"({root}) ** 2", f"2 ** ({root})", "2j"),
-        "Keep the limit of 200 characters.": (f"{a}+" * 100 + "1",),
+        "Keep the limit of 200 characters.": (f"{a}+" * 100 + "1", f"{a} + " * 50 + "1"),
     }.items():
         for text in texts:
             _expect_refusal(calculate, text, why)

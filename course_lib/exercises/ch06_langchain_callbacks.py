@@ -12,6 +12,7 @@ from typing import Any
 
 from course_lib.conversation import ToolCall
 from course_lib.endpoint import Connection
+from course_lib.exercises.diagnosis import on_crash
 from course_lib.exercises.exercise import Exercise, Trial, Wrong, expect
 from course_lib.exercises.loops import story, weather
 from course_lib.mock import Script
@@ -109,7 +110,8 @@ def _budget_handler(budget: Any, trial: Trial) -> None:
     unlimited, _ = run([])
     limit = unlimited.trace[:2].usage.total_tokens
     handler = _handler(budget, limit)
-    llm, stopped = run([handler])
+    with on_crash(Exception, "Count in on_llm_end, and stop the run with a RuntimeError."):
+        llm, stopped = run([handler])
     expect(
         stopped or handler.raise_error,
         "The run went on to its end. LangChain swallows a handler's exception unless the handler"
@@ -133,7 +135,8 @@ def _budget_handler(budget: Any, trial: Trial) -> None:
         "The last reply crossed the limit, and you threw its answer away. Raise when the next"
         " request starts, not when a reply ends.",
     )
-    _, stopped = run([_handler(budget, 1)], stream_usage=False)
+    with on_crash(Exception, "These replies had no usage. Count each as 0."):
+        _, stopped = run([_handler(budget, 1)], stream_usage=False)
     expect(not stopped, "These replies had no usage, so they count as 0, but you stopped the run.")
 
 
@@ -180,7 +183,8 @@ def _ledger_handler(ledger: Any, trial: Trial) -> None:
         )
 
     handler, (expression, value) = fresh(), trial.sum()
-    calculator.langchain().invoke({"expression": expression}, {"callbacks": [handler]})
+    with on_crash(AttributeError, "A LangChain tool can return anything, not only a message."):
+        calculator.langchain().invoke({"expression": expression}, {"callbacks": [handler]})
     rows: list[tuple[object, ...]] = [("calculate", {"expression": expression}, str(value))]
     expect_rows(handler, rows, 'One call ran. Its arguments are in kwargs["inputs"] at its start.')
 
@@ -200,19 +204,23 @@ def _ledger_handler(ledger: Any, trial: Trial) -> None:
     handler, (first, second, third) = fresh(), trial.cities(3)
     calls = {first: "get_weather", "Atlantis": "get_weather", second: "get_weather", third: "look"}
     ending_order = [second, "Atlantis", first, third]
-    _overlap(handler, calls, ending_order)
+    overlapped = "Four calls overlapped. Only run_id tells which one has ended."
+    with on_crash(Exception, overlapped):
+        _overlap(handler, calls, ending_order)
     texts = {city: get_weather(city) for city in (first, second, third)}
     texts["Atlantis"] = "error: City not found: Atlantis."
     rows = [(calls[city], {"city": city}, texts[city]) for city in ending_order]
-    expect_rows(handler, rows, "Four calls overlapped. Only run_id tells which one has ended.")
+    expect_rows(handler, rows, overlapped)
 
     handler, inner = fresh(), get_weather.langchain()
     outer = StructuredTool.from_function(
         lambda: inner.invoke({"city": first}), name="report", description="Report."
     )
-    outer.invoke({}, {"callbacks": [handler]})
+    nested = "One tool called another, on one thread. Pair events by run_id."
+    with on_crash(Exception, nested):
+        outer.invoke({}, {"callbacks": [handler]})
     rows = [("get_weather", {"city": first}, texts[first]), ("report", {}, texts[first])]
-    expect_rows(handler, rows, "One tool called another, on one thread. Pair events by run_id.")
+    expect_rows(handler, rows, nested)
 
 
 def _giving(result: object) -> Callable[[], object]:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from course_lib.conversation import Reply, Request
+from course_lib.exercises.diagnosis import on_crash
 from course_lib.exercises.exercise import Exercise, Trial, Wrong, expect, own_work
 from course_lib.exercises.loops import try_loop
 from course_lib.react import Action, Finish, ReActParseError, first_step, parse_react
@@ -58,6 +59,7 @@ def _bracket_parser(parse: Answer, trial: Trial) -> None:
         ("Action: Finish[[1], [2]]", Finish("[1], [2]"), "Keep it whole."),
         ("Action: Search[Finish: 12:30]", Action("Search", "Finish: 12:30"), "Keep it whole."),
         (f"Action 2: get_map{number}[x]", Action(f"get_map{number}", "x"), "Any name is a tool."),
+        ("Action: FinishOrder[7]", Action("FinishOrder", "7"), "Only Finish itself finishes."),
         (f"Thought 1: {city} is far away.", None, "It has no action."),
         ("", None, "It has no action."),
         (f"Action Input: Search[{city}]", None, "That is another label."),
@@ -87,10 +89,11 @@ def _tag_parser(parser_class: Any, trial: Trial) -> None:
     )
 
     def read(text: str) -> object:
-        try:
-            return parser_class().parse(text)
-        except OutputParserException as error:
-            return error
+        with on_crash(Exception, f"Give a step for {text!r}, or raise OutputParserException."):
+            try:
+                return parser_class().parse(text)
+            except OutputParserException as error:
+                return error
 
     (city,), (expression, value) = trial.cities(1), trial.sum()
     weather = f"Let me look.\n<tool>get_weather</tool> <input>{city}</input>"

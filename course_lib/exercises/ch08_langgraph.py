@@ -6,7 +6,8 @@ from typing import Any
 from course_lib import faults
 from course_lib.conversation import Json, Message, ToolCall
 from course_lib.endpoint import Connection
-from course_lib.exercises.exercise import Exercise, Trial, Wrong, expect, watched
+from course_lib.exercises.diagnosis import on_crash
+from course_lib.exercises.exercise import Exercise, Trial, Wrong, expect, holds, watched
 from course_lib.exercises.loops import weather
 from course_lib.mock import Script
 from course_lib.tools import ToolError, calculator, clothing_tip, get_weather
@@ -55,7 +56,11 @@ def _once_only(once_only: Callable[..., Any], trial: Trial) -> None:
         tools, ran = _watched_tools()
         model = trial.connect(Script(*calls, "Done.")).langchain()
         agent: Any = create_agent(model, tools, middleware=[middleware])
-        results = [m for m in agent.invoke({"messages": _TASK})["messages"] if m.type == "tool"]
+        with on_crash(
+            RuntimeError, "To refuse a call, return a result. An exception ends the run."
+        ):
+            state = agent.invoke({"messages": _TASK})
+        results = [message for message in state["messages"] if message.type == "tool"]
         expect(len(results) == len(calls), "Every call needs a result, even one that you refuse.")
         for position, (call, result) in enumerate(zip(calls, results, strict=True)):
             ordinal = ("first", "second", "third")[position // 2]
@@ -84,21 +89,30 @@ def _approval_desk(run_with_approval: Callable[..., Any], trial: Trial) -> None:
     more = [weather(f"Town {number}") for number in range(6)]
     summing = _sum_call(trial)
     permitted = [(call.name, call.arguments) for call in (yes, summing, *more[::2])]
+    free = ToolCall(clothing_tip.name, {"temperature": 9})  # needs no approval
     # One interrupt, none, and many, of which some are for several calls.
-    stories: list[list[Any]] = [[yes], [], [no, [more[0], more[1]], [more[3], summing], *more[4:]]]
+    stories: list[list[Any]] = [
+        [yes],
+        [],
+        [no, [more[0], more[1]], [more[3], summing], [free, more[4]], more[5]],
+    ]
     for steps in stories:
         answer = f"Your booking is number {trial.random.randint(1000, 9999)}."
         llm, (tools, ran) = trial.connect(Script(*steps, answer)), _watched_tools()
         agent: Any = create_agent(
             llm.langchain(),
-            tools,
+            [*tools, clothing_tip.langchain()],
             middleware=[HumanInTheLoopMiddleware({"get_weather": True, "calculate": True})],
             checkpointer=InMemorySaver(),
         )
         thread = {"configurable": {"thread_id": answer}}
-        returned = run_with_approval(
-            agent, _TASK, thread, lambda name, args: (name, args) in permitted
+        advice = (
+            'Decide once for each call that waits: those in the interrupt\'s "action_requests".'
         )
+        with on_crash(ValueError, advice):
+            returned = run_with_approval(
+                agent, _TASK, thread, lambda name, args: (name, args) in permitted
+            )
         expect(llm.trace, "Run the `agent` that your function was given, not the notebook's.")
         state = agent.get_state(thread)
         expect(state.values, "Run the task on the `thread` that your function was given.")
@@ -170,7 +184,7 @@ def _sturdy_graph(sturdy_graph: Callable[..., Any], trial: Trial) -> None:
             except ToolError as error:
                 words = str(error)
             expect(
-                call.id in results and words in results[call.id].text,
+                call.id in results and holds(results[call.id].text, words),
                 f"With {story}, the model never got {words!r} as the result of {call.id}. Send it"
                 " the whole history, with each call's result or error.",
             )

@@ -105,13 +105,13 @@ def _compact_again(compacted: Callable[..., Any], trial: Trial) -> None:
     task, rule = _task(trial), Message("user", f"Skip page {trial.random.randrange(999)}.")
     plea = Message("user", f"Keep your {_SUMMARY} short.")
     earlier = Message("user", f"{_SUMMARY} The first code is {trial.random.randrange(10**6)}.")
-    first, second, newest = _step(trial, 1), _step(trial, 2), _step(trial, 3)
+    first, second = _step(trial, 1), _step(trial, 2)
     summary = f"The codes add up to {trial.random.randrange(10**6)}."
-    for old in (
-        [*first, *second],
-        [*first, rule, *second],
-        [earlier, *first, rule, *second],
-        [rule, earlier, *first, plea, *second, rule],
+    for old, newest in (
+        ([*first, *second], _step(trial, 3)),
+        ([*first, rule, *second], _step(trial, 1)),
+        ([earlier, *first, rule, *second], _step(trial, 2)),
+        ([rule, earlier, *first, plea, *second, rule], _step(trial, 3)),
     ):
         shown: list[Message] = []
 
@@ -175,7 +175,10 @@ def _summary_in_parts(summarise_all: Callable[..., Any], trial: Trial) -> None:
         (_Window(0), overflow),
         (_Window(12, long_page=late, length=13), overflow),
         (_Window(12, failing=ProviderError("bad_key", "No such key.")), "another error comes"),
-        (_Window(99, failing=ProviderError("rate_limit", "Too fast.")), "another error comes"),
+        (
+            _Window(99, failing=ProviderError("rate_limit", "The queue is too long.")),
+            "another error comes",
+        ),
         (_Window(99, failing=ValueError("No pages.")), "another error comes"),
     ):
         try:

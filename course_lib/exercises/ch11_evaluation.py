@@ -154,7 +154,9 @@ def _resumable(run_resumably: Answer, trial: Trial) -> None:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         paths = (Path(folder, f"{number}.jsonl") for number in itertools.count())
         _expect_resumed(runner, next(paths))
-        _expect_outage_skipped(runner, next(paths))
+        _expect_others_kept(runner, next(paths))
+        for outage in (ConnectionError, ConnectionResetError):
+            _expect_outage_skipped(runner, next(paths), outage)
         for error in (
             RuntimeError(),
             TimeoutError(),
@@ -191,13 +193,21 @@ def _expect_resumed(runner: _Runner, path: Path) -> None:
     del runner.tasks["again"]
 
 
-def _expect_outage_skipped(runner: _Runner, path: Path) -> None:
+def _expect_others_kept(runner: _Runner, path: Path) -> None:
+    runner.run(path)
+    runner.run_resumably(str.upper, {"other": "a task"}, path)
+    runner.run(path)
+    expect(not runner.asked, "A run with other tasks lost the answers that the file held.")
+
+
+def _expect_outage_skipped(runner: _Runner, path: Path, outage: type[ConnectionError]) -> None:
     try:
-        partial = runner.run(path, fails_at=2, error=ConnectionError("The network is down."))
+        partial = runner.run(path, fails_at=2, error=outage("The network is down."))
     except ConnectionError:
         partial = None
     expect(
-        len(runner.asked) == len(runner.tasks), "After a ConnectionError, go on to the next task."
+        len(runner.asked) == len(runner.tasks),
+        "After a ConnectionError, or a subclass of it, go on to the next task.",
     )
     failed = runner.asked[1]
     expect(

@@ -75,29 +75,42 @@ def _run_tests(run_tests: Answer, trial: Trial) -> None:
             "The expected values went into the sandbox, where the code can read them or fake a"
             " match. Ask only what each call returns, and compare on the host.",
         )
+        forger = "class Sum:\n    def __repr__(self):\n        return 'len([0]) + 6'\n"
+        expect(
+            failures(forger + with_body(problem, "return Sum()"), {first: 7}),
+            "You ran the program's output as code, on the host. Compare it as text, or read it with"
+            " ast.literal_eval.",
+        )
         for kind, code in (
             ("exits before any test", f"{problem.mended}\nprint('All passed')\nraise SystemExit"),
             ("exits in the last test", right_but_for(problem, last, "raise SystemExit")),
             ("has a syntax error", with_body(problem, "return (")),
             ("lacks the function", "x = 1"),
         ):
-            expect(failures(code), f"Code that {kind} has passed. No report is a failure too.")
+            _expect_no_return(failures(code), kind)
         box.patience = 0.5  # so that an endless loop costs little waiting
-        expect(
-            failures(with_body(problem, "while True: pass"), {first: None}),
-            "Code that never returns has passed. No report is a failure too.",
-        )
+        _expect_no_return(failures(with_body(problem, "while True: pass"), {first: None}), "hangs")
+
+
+def _expect_no_return(lines: list[str], kind: str) -> None:
+    expect(lines, f"Code that {kind} has passed. No report is a failure too.")
+    expect(
+        any("did not return" in line or " raised " in line for line in lines),
+        f"For code that {kind} you gave {lines!r:.200}. Keep to the form of a line: the call,"
+        ' "did not return:" and the reason.',
+    )
 
 
 def _expect_right_code_passes(failures: Answer, problem: Problem) -> None:
     lines = failures(problem.mended)
     expect(not lines, f"This code is right, and you report {lines!r:.200}:\n{problem.mended}")
     chatter = "print('Error: 0 failed')\n    print([1], end='')"
-    chatty = f"print('loading')\n{with_body(problem, chatter)}\n    return x"
+    loading = "import sys\nprint('loading')\nprint('careful', file=sys.stderr)"
+    chatty = f"{loading}\n{with_body(problem, chatter)}\n    return x"
     expect(
         not failures(chatty, {f"{problem.name}({n})": n for n in (1, 2)}),
         "Code that is right but prints something has failed. Tell your report from its output,"
-        " which may not end its last line.",
+        " which may go to stderr, or not end its last line.",
     )
     values = ['it\'s "{0}"\n\\ 好', (1, None), {1: 2.5}]
     lines = failures(
@@ -119,16 +132,16 @@ def _expect_failure_lines(failures: Answer, problem: Problem) -> None:
     name = problem.name
     lines = failures(
         with_body(problem, "return 6 // x"),
-        {f"{name}(0)": "x", f"{name}(1)": "6", f"{name}(2)": 3, f"{name}(-1)": 6},
+        {f"{name}({x})": value for x, value in {0: "x", 1: "6", 2: 3, -1: 6, 0.5: 1}.items()},
     )
     raised = f"{name}(0) raised ZeroDivisionError"
     expect(
-        any(line.startswith(raised) and ", expected " in line for line in lines),
+        any(line.startswith(raised) and line.endswith(", expected 'x'") for line in lines),
         f"One line should be \"{raised}, expected 'x'\". You gave {lines!r:.200}.",
     )
     expect(
-        len(lines) == 3,
-        f"Three of four cases fail, and the first of them raises. Give a line for each: {lines}",
+        len(lines) == 4,
+        f"Four of five cases fail, and the first of them raises. Give a line for each: {lines}",
     )
     for wanted in (f"{name}(1) returned 6, expected '6'", f"{name}(-1) returned -6, expected 6"):
         expect(wanted in lines, f"Use repr on both values: {wanted!r}, not {lines!r:.200}.")
@@ -152,7 +165,7 @@ def _budgets(loop: Answer, trial: Trial) -> None:
             " limit of one reply: give it a number such as 1024."
         ) from None
     tools, cost = [get_weather], _STEP_COST.total_tokens
-    cap, affordable = trial.random.randint(13, 15), trial.random.randint(3, 5)
+    cap, affordable = 13, trial.random.randint(3, 5)
     spending = (
         f"Each reply cost {cost} input and output tokens. Add them all up, and send no request once"
         " max_tokens was spent."

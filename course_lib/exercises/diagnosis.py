@@ -3,12 +3,14 @@
 import inspect
 import traceback
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from types import CodeType
 
 from course_lib import wire
 from course_lib.conversation import ProtocolName, Request
 from course_lib.endpoint import Connection
+from course_lib.exercises.exercise import Wrong
 
 _ORDINALS = ("first", "second", "third", "fourth", "fifth")
 _PACKAGE = str(Path(__file__).parents[1])
@@ -21,7 +23,10 @@ def refused_request(llm: Connection) -> str | None:
         if exchange.error_kind == "invalid_request" and not exchange.faults:
             if "max_requests" in exchange.error:
                 return None
-            explained = exchange.request and _broken_pair(exchange.request, exchange.protocol)
+            request, explained = exchange.request, None
+            # With previous_response_id, for one, a request holds only half of each pair.
+            if request and not request.unsupported:
+                explained = _broken_pair(request, exchange.protocol)
             return explained or f"The API refused your request. It said: {exchange.error}"
     return None
 
@@ -61,6 +66,17 @@ def crash(error: BaseException, check_file: Path | None = None) -> str:
         return f"Your answer could not be used as the exercise describes. {said}"
     line = f"\n    {frames[-1].line}" if frames[-1].line else ""
     return f"Your code raised {said}\nin {frames[-1].name}, line {frames[-1].lineno}{line}"
+
+
+@contextmanager
+def on_crash(kind: type[Exception], advice: str) -> Iterator[None]:
+    """Add `advice` to the report of an exception of this kind."""
+    try:
+        yield
+    except kind as error:
+        if is_starter(error):
+            raise
+        raise Wrong(f"{crash(error)}\n{advice}") from error
 
 
 def is_starter(error: BaseException) -> bool:

@@ -1,5 +1,6 @@
 """What an exercise is made of, and what its check has to work with."""
 
+import json
 import math
 import random
 import re
@@ -40,6 +41,11 @@ class Wrong(BaseException):
 def expect(condition: object, diagnosis: str) -> None:
     if not condition:
         raise Wrong(diagnosis)
+
+
+def holds(result: str, words: str) -> bool:
+    """Whether a model can read `words` in a result, which may have been through json.dumps."""
+    return words in result or json.dumps(words)[1:-1] in result
 
 
 def is_close(given: object, wanted: float) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 from course_lib.conversation import Json, Message, Model, ProtocolName, Reply, Request, ToolCall
 from course_lib.endpoint import CapReached, Connection
 from course_lib.exercises.diagnosis import refused_request
-from course_lib.exercises.exercise import Trial, Wrong, expect, watched
+from course_lib.exercises.exercise import Trial, Wrong, expect, holds, watched
 from course_lib.mock.script import Line, as_reply
 from course_lib.tools import Tool, ToolError, calculator, get_weather, tool
 
@@ -266,7 +266,7 @@ def _expect_result(called: Tool, call: ToolCall, sent: Message) -> None:
         )
         return
     expect(
-        truth in sent.text,
+        holds(sent.text, truth),
         f"{call.name} gives {truth!r} for {call.id}, but the model was sent {sent.text!r:.200}.",
     )
     expect(not sent.is_error, f"{call.id} worked, but you marked its result as an error.")
@@ -281,5 +281,9 @@ def expect_stopped(seen: Observed, when: str) -> None:
 
 def steps_then_answer(steps: int) -> Model:
     """Its answer is the reply to request number `steps`."""
-    calls = (Reply(REMARK, (weather(f"Town {number}"),)) for number in range(1, steps))
-    return story(*calls, "That is all.")
+    # Two calls to a reply, so that counting calls is not counting steps.
+    replies = (
+        Reply(REMARK, (weather(f"Town {number}"), weather(f"Port {number}")))
+        for number in range(1, steps)
+    )
+    return story(*replies, "That is all.")

@@ -26,7 +26,7 @@ def awaited_tool(readings):
     async def air_quality(city: str) -> dict:
         """A Tool runs an `async def` too."""
         if readings.get(city) is None:
-            raise ToolError(f"Nothing on {city}")
+            raise ToolError(f"Nothing on {city.lower()}")
         return {"index": readings[city]}
 
     return air_quality

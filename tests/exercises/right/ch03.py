@@ -13,7 +13,7 @@ def own_words(client, model, tools, task, max_steps=10):
         if not calls_in(reply):
             return text_of(reply)
         if sent == max_steps:
-            return f"I gave up. The model's last words: {text_of(reply)}"
+            return f"[I ended it there.] The model's last words: {text_of(reply)}"
         messages += turn(reply, [run_call(tools, call) for call in calls_in(reply)])
 
 

@@ -25,7 +25,7 @@ def by_saved_state(agent, task, thread, allowed):
             {"type": "approve"}
             if allowed(c["name"], c["args"])
             else {"type": "reject", "message": "No"}
-            for c in state.values["messages"][-1].tool_calls
+            for c in state.interrupts[0].value["action_requests"]
         ]
         agent.invoke(Command(resume={"decisions": decisions}), config=thread)
     return state.values["messages"][-1].content

@@ -15,7 +15,7 @@ def repeats_first(agent, task, checker, max_attempts):
     answers, feedback, result = [], None, None
     while len(answers) < max_attempts:
         result = agent.resume(result, f"Not yet. {feedback.text}") if answers else agent.run(task)
-        if result.answer in answers:
+        if not result.ok or result.answer in answers:
             break
         answers.append(result.answer)
         if feedback := checker(result.answer):

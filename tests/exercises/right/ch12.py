@@ -32,7 +32,7 @@ def in_one_program(box, code, cases):
         program += ["except Exception as e:\n    _report.append(['raised', repr(e).split('(')[0]])"]
     ran = box.run("\n".join([*program, "print('\\nREPORT' + json.dumps(_report))"]))
     if not ran.ok or "\nREPORT" not in ran.stdout:
-        return ["The program did not get to its end."]
+        return [f"{next(iter(cases))} did not return: the program did not get to its end."]
     report = json.loads(ran.stdout.splitlines()[-1].removeprefix("REPORT"))
 
     def equals(text, value):

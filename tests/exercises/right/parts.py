@@ -1,5 +1,7 @@
 """Helpers like those that the chapters offer to a learner's loop."""
 
+import json
+
 from course_lib.agent import Agent, Limits
 
 
@@ -24,7 +26,8 @@ def text_of(reply):
 
 def run_call(tools, call):
     try:
-        text, failed = next(t for t in tools if t.name == call.name)(**call.input), False
+        chosen = next(tool for tool in tools if tool.name == call.name)
+        text, failed = json.dumps(chosen(**call.input)), False
     except Exception as error:
         text, failed = repr(error), True
     content = [{"type": "text", "text": text}]

@@ -1,5 +1,7 @@
 WRONG = {
     "first-task": [
+        ("{city}, and what is {expression}", "{expression}, and what is {city}", "did not look up"),
+        ("{city}, and", "Paris? I am in {city}. And", "did not look up"),
         ("What is the weather in ", "", "did not look up"),
         ("{expression}", "{eval(expression)}", "leave the sum"),
         ("{city}", "Beijing", "The check passed the city"),

@@ -11,6 +11,7 @@ WRONG = {
         ('schema["input_schema"]', 'schema.pop("input_schema")', "You changed the schema"),
     ],
     "air-quality": [
+        ("raise ToolError", "raise Exception", "Raise ToolError"),
         ("city not in readings", "not readings.get(city)", "A reading of 0"),
         ("readings[city]", "max(readings.values())", "your tool says"),
         (" for {city}", "", "Name the city"),
@@ -25,6 +26,11 @@ WRONG = {
         ("city not in readings", "False", "KeyError"),
     ],
     "max-steps": [
+        (
+            "input=items",
+            "input=items[-1:], previous_response_id=items[1:] and 'r' or None",
+            "send the whole history",
+        ),
         (".run(call.arguments)", "(**call.arguments)", "never ran"),
         ('"output": output', '"output": {"text": output}', "The API refused"),
         ("except Exception", "except KeyError", "error ended your loop"),

@@ -34,6 +34,12 @@ def timed_loop(client, model, tools, task, seconds):
 
 WRONG = {
     "step-cap": [
+        ('f"Stopped: no answer after {max_steps} steps."', "str(reply)", "does not say"),
+        (
+            "for _ in range(max_steps):",
+            'while sum(len(m["content"]) for m in messages[2::2]) < max_steps:',
+            "however many calls",
+        ),
         (
             '"".join(block.text for block in reply.content if block.type == "text")',
             "reply.content[0].text",

@@ -2,6 +2,11 @@ WRONG = {
     "error-messages": [
         (
             "except Exception",
+            "except AttributeError:\n            content = 'Error'\n        except Exception",
+            "own AttributeError",
+        ),
+        (
+            "except Exception",
             "except KeyError:\n            content = 'Error: unknown'\n        except Exception",
             "own KeyError",
         ),
@@ -16,6 +21,11 @@ WRONG = {
         ("Error: unknown", "Unknown", 'start with "Error"'),
     ],
     "backoff": [
+        (
+            'sleep(getattr(error, "retry_after", wait * random.uniform(0.5, 1)))',
+            'sleep(min(10, getattr(error, "retry_after", wait * random.uniform(0.5, 1))))',
+            "you waited 10",
+        ),
         ("uniform(0.5, 1)", "uniform(0.5, 1.1)", "yours range"),
         ("uniform(0.5, 1)", "uniform(0.45, 1)", "yours range"),
         ("random.uniform", "random.Random(1).uniform", "jitter"),
@@ -48,6 +58,12 @@ WRONG = {
         ("except TimeoutError", "except OSError", "at try 1, not 3"),
     ],
     "circles": [
+        (
+            "json.dumps(call.input, sort_keys=True)",
+            "tuple(sorted(call.input.items()))",
+            "can be a list",
+        ),
+        ("Stopped: {call.name}", "Stopped: {[t.name for t in tools]}", "alone"),
         (
             '"".join(b.text for b in reply.content if b.type == "text")',
             "reply.content[0].text",

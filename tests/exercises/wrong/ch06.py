@@ -15,6 +15,7 @@ WRONG = {
         (None, "def cities_asked(agent, tools, task): return ['Beijing']", "Run the `agent`"),
     ],
     "budget-handler": [
+        ("RuntimeError", "ValueError", "with a RuntimeError"),
         (">= self.limit", "> self.limit", "It made 3"),
         (">= self.limit", ">= self.limit - 1", "after 3 requests"),
         ("def on_chat_model_start", "async def on_chat_model_start", "is an `async def`"),
@@ -28,6 +29,8 @@ WRONG = {
         (".usage_metadata:", ".usage_metadata or {'input_tokens': 0}:", "KeyError"),
     ],
     "ledger-handler": [
+        ("str(output)", "output.content", "can return anything"),
+        ("run_id", "parent_run_id", "Only run_id"),
         (
             'self.running[run_id] = (serialized["name"], inputs)',
             'self.running = dict.fromkeys([*self.running, run_id], (serialized["name"], inputs))',

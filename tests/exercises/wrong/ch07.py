@@ -10,6 +10,7 @@ WRONG = {
         (None, "from course_lib.react import first_step as cut_reply", "calls first_step"),
     ],
     "bracket-parser": [
+        ('name == "Finish"', 'name.startswith("Finish")', "Only Finish itself"),
         ("(?: \\d+)?:", ".*?:", "another label"),
         ("(\\w+)", "(Search|Lookup|Finish)", "Any name"),
         (

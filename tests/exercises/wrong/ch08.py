@@ -14,6 +14,11 @@ WRONG = {
         ("    @wrap_tool_call\n", "", "Return a middleware"),
     ],
     "approval-desk": [
+        (
+            'state["__interrupt__"][0].value["action_requests"]',
+            'state["messages"][-1].tool_calls',
+            "each call that waits",
+        ),
         ('call["name"], call', '"get_weather", call', "says yes"),
         ('"decisions": decisions', '"decisions": decisions[::-1]', "`allowed` says"),
         (

@@ -29,6 +29,11 @@ WRONG = {
         ("*history[cut:]", "", "there is room"),
     ],
     "compact-again": [
+        (
+            'max(i for i, message in enumerate(history) if message.role == "assistant")',
+            "len(history) - 4",
+            "without its call",
+        ),
         ('not m.text.startswith("[Summary]")', '"[Summary]" not in m.text', "later message"),
         ("summarise(old)", "summarise(history[1:])", "newest step"),
         ("*said, ", "*said[:1], ", "later message"),
@@ -39,6 +44,11 @@ WRONG = {
         ('Message("user"', 'Message("system"', "Keep it out of `system`"),
     ],
     "summary-in-parts": [
+        (
+            'error.kind != "context_overflow"',
+            '"too long" not in str(error) and error.kind == "rate_limit"',
+            "bad key",
+        ),
         ("size //= 2", "size -= 1", "Halve what is refused"),
         ("size //= 2", "size = 1", "Halve what is refused"),
         ("                raise\n", "                return summary\n", "let that error out"),

@@ -27,6 +27,12 @@ WRONG = {
         ("min(1, 2 *", "(2 *", "at most 1"),
     ],
     "resumable-run": [
+        (
+            "    for key, text in tasks.items():",
+            "    if answers.keys() - tasks.keys():\n        path.unlink()\n"
+            "    for key, text in tasks.items():",
+            "other tasks",
+        ),
         ("except ConnectionError", "except OSError", "TimeoutError too"),
         ('"id"', '"key"', "one line of JSON"),
         ("except ValueError", "except KeyError", "json.loads raised"),

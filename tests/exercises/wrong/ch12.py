@@ -19,10 +19,22 @@ LAST_TRIED = (
 
 WRONG = {
     "capstone-tests": [
+        ('f"{call} did not return: {why}"', '"Failed."', "Keep to the form"),
+        ("ran.ok and marker", "not ran.stderr and marker", "stderr"),
+        (
+            'outcome.strip() != f"returned {expected!r}"',
+            'f"returned {expected!r}" not in outcome',
+            "Four of five",
+        ),
+        (
+            'outcome.strip() != f"returned {expected!r}"',
+            '"raised" in outcome or "<" in outcome or eval(outcome[9:]) != expected',
+            "as code, on the host",
+        ),
         (None, "def run_tests(box, code, cases): return []", "never run on the host"),
         ('return [f"{call} did not return: {why}"]', "continue", "exits before any test"),
         (', expected {expected!r}")', '")', "lacks the line"),
-        (", expected {expected!r}", ", expected {expected}", "repr on both"),
+        (", expected {expected!r}", ", expected {expected}", "expected 'x'"),
         ("code + PROBE", 'f"WANTED = {expected!r}\\n" + code + PROBE', "compare on the host"),
         ("ran.stdout.rpartition(", '("\\n" + ran.stdout).rpartition("\\n" + ', "prints something"),
         ("(code + PROBE.format(call=call)", "((code + PROBE).format(call=call)", "KeyError"),

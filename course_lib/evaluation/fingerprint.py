@@ -18,7 +18,7 @@ from collections.abc import Iterable, Iterator, Mapping, Set
 from contextlib import suppress
 from dataclasses import fields, is_dataclass
 from enum import Enum
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from importlib.util import find_spec
 from pathlib import Path
 from types import CodeType, FunctionType, MethodType, ModuleType
@@ -36,6 +36,8 @@ _DETAIL_DEPTH, _DETAIL_WIDTH = 8, 30
 _READS = {"open", "read_text", "read_bytes"}
 _WRITES = {"write", "write_text", "write_bytes", "writelines", "dump", "a", "w"}  # as to a log
 _CREDENTIAL = re.compile("KEY|TOKEN$|SECRET|PASSWORD", re.IGNORECASE)  # a new one is no new agent
+_ADDRESS = re.compile("_base$|_url$|headers$")  # each connection has its own
+_MESSAGE_ID = re.compile(r"lc_(run--)?[\da-f-]{36}")  # LangChain draws one for each message
 
 
 def fingerprint(setup: Mapping[str, object]) -> dict[str, str]:
@@ -87,6 +89,8 @@ def differing(one: Mapping[str, str], other: Mapping[str, str], but: Iterable[st
 
 
 def _label(value: Any) -> str:
+    if isinstance(value, str) and _MESSAGE_ID.fullmatch(value):
+        return "an id"
     if isinstance(value, (*_PLAIN, Enum)):
         return hex(value) if type(value) is int else repr(value)
     if isinstance(value, ModuleType):
@@ -122,6 +126,9 @@ def _contents(value: Any, part: str, may_split: bool) -> Iterable[_Found]:
         return [(instructions, part, False)]
     if _is_users(module) or module.startswith("course_lib."):
         return [(type(value), part, False), *_keyed(_attributes(value), part, may_split, ".{}")]
+    is_langchains = module.startswith(("langchain", "langgraph"))
+    if is_langchains and (hasattr(value, "invoke") or _state(value) is None):
+        return [(_settings(value), part, False)]
     return [(_state(value), part, may_split)]
 
 
@@ -210,6 +217,16 @@ def _keyed(items: dict[Any, object], part: str, may_split: bool, form: str) -> I
     for key, item in items.items():
         is_name = split and isinstance(key, str) and key.isidentifier() and len(key) < 20
         yield item, part + form.format(key) if is_name else part, False
+
+
+def _settings(runnable: object) -> dict[str, object]:
+    """Of a tool, a chain or a graph. It cannot save itself if it holds a client or a closure."""
+    return {
+        name: item
+        for name, item in sorted(getattr(runnable, "__dict__", {}).items())
+        if not (name.startswith("_") or _CREDENTIAL.search(name) or _ADDRESS.search(name))
+        and not isinstance(getattr(type(runnable), name, None), cached_property)
+    }
 
 
 def _state(value: Any) -> object:

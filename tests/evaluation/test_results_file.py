@@ -167,6 +167,26 @@ def test_an_edit_to_anything_that_the_agent_uses_is_named(tmp_path, old, new, pa
         run(tmp_path, from_notebook(NOTEBOOK.replace(old, new)))
 
 
+@pytest.mark.parametrize("edit", [{"word": "b"}, {"system": "Be long."}, {"temperature": 1}])
+def test_a_graph_that_holds_a_client_is_looked_into(tmp_path, capsys, edit):
+    from langchain.agents import create_agent
+
+    def holding(word="a", system="Be brief.", temperature=0):
+        def look(query: str) -> str:
+            """Look it up."""
+            return word
+
+        model = connect().langchain(temperature=temperature)
+        graph = create_agent(model, [look], system_prompt=system)
+        return lambda *given: graph.name
+
+    run(tmp_path, holding())
+    run(tmp_path, holding())
+    assert "Reused 3 of 3" in capsys.readouterr().out
+    with pytest.raises(ValueError, match="What differs"):
+        run(tmp_path, holding(**edit))
+
+
 def counting(word):
     hooks = [{"word": word, "asked": []}]
 

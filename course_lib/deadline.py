@@ -262,7 +262,7 @@ class _Tail(io.TextIOBase):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Ended:
     """How a piece of work ended. `error` is an OutOfTime where it did not."""
 
     error: BaseException | None
@@ -278,16 +278,16 @@ def call_within(seconds: float, work: Callable[[], _T]) -> _T:
     return _within(seconds, [work])[0].result()
 
 
-def run_with_deadline(work: Callable[[], object], seconds: float) -> Outcome:
+def run_with_deadline(work: Callable[[], object], seconds: float) -> Ended:
     return run_together([work], seconds)[0]
 
 
-def run_together(works: Sequence[Callable[[], object]], seconds: float) -> list[Outcome]:
+def run_together(works: Sequence[Callable[[], object]], seconds: float) -> list[Ended]:
     """Each on a thread of its own, under one deadline. They share what is printed."""
     tail = _Tail()
     with contextlib.redirect_stdout(tail):
         ended = _within(seconds, works)
-    return [Outcome(e := end.exception(), tail.text, None if e else end.result()) for end in ended]
+    return [Ended(e := end.exception(), tail.text, None if e else end.result()) for end in ended]
 
 
 def _within(seconds: float, works: Sequence[Callable[[], _T]]) -> list[futures.Future[_T]]:

@@ -4,13 +4,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from course_lib.agent.client import as_model
-from course_lib.agent.counts import require_count
 from course_lib.agent.hooks import Hook
 from course_lib.agent.loop import Run, Setup
 from course_lib.agent.repair import repairing
 from course_lib.agent.result import Result
 from course_lib.agent.retry import Retry, retrying
-from course_lib.agent.stops import Limits
+from course_lib.agent.stops import Limits, require_count
 from course_lib.agent.thinking import dropping_stale_thinking
 from course_lib.conversation import Message, ProtocolName
 from course_lib.tools import Tool

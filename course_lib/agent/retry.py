@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from course_lib import deadline
-from course_lib.agent.counts import require_count
+from course_lib.agent.stops import require_count
 from course_lib.conversation import Model, ProviderError, Reply, Request
 from course_lib.tools import ToolError
 

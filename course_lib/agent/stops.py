@@ -58,6 +58,11 @@ class Limits:
                 raise ValueError(f"`{limit.name}` is a number above 0, or None, not {value!r}.")
 
 
+def require_count(name: str, value: object, least: int = 1) -> None:
+    if isinstance(value, bool) or not isinstance(value, int) or value < least:
+        raise ValueError(f"`{name}` is a whole number of at least {least}, not {value!r:.60}.")
+
+
 def reached(count: float, limit: float | None) -> bool:
     return limit is not None and count >= limit
 

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 
 from course_lib.endpoint import CapReached
-from course_lib.evaluation.asking import Examiner, is_hopeless
+from course_lib.evaluation.examiner import Examiner, is_hopeless
 from course_lib.evaluation.outcome import QuestionOutcome
 from course_lib.evaluation.progress import Show
 from course_lib.evaluation.questions import Question

@@ -7,13 +7,20 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from course_lib.agent.stops import require_count
 from course_lib.agent.thinking import ROOM_TO_THINK
 from course_lib.conversation import ProtocolName
 from course_lib.endpoint import Connection
 from course_lib.endpoint.connection import conditions, model_identity
-from course_lib.evaluation.agents import Loop, MakeClient, check_loop, check_seconds, client_maker
-from course_lib.evaluation.asking import Examiner
+from course_lib.evaluation.arguments import (
+    Loop,
+    MakeClient,
+    check_loop,
+    check_seconds,
+    client_maker,
+)
 from course_lib.evaluation.batch import Batch
+from course_lib.evaluation.examiner import Examiner
 from course_lib.evaluation.methods import METHODS, PROMPTS, SEARCHING, run_method
 from course_lib.evaluation.progress import progress_bar
 from course_lib.evaluation.questions import Question
@@ -135,5 +142,4 @@ def _check_options(llm: object, name: object, **counts: int) -> None:
     if not isinstance(name, str):
         raise TypeError(f"`name` is a string, not {name!r:.60}.")
     for option, value in counts.items():
-        if type(value) is not int or value < 1:
-            raise ValueError(f"`{option}` is a whole number from 1, not {value!r:.60}.")
+        require_count(option, value)

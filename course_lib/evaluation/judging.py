@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from course_lib.conversation import Message
-from course_lib.deadline import Outcome, OutOfTime
+from course_lib.deadline import Ended, OutOfTime
 from course_lib.endpoint import CapReached
 from course_lib.evaluation.lockers import LockerModel, Lockers, is_blank
 from course_lib.evaluation.scenarios import MAX_WASTED_STEPS, Setup
@@ -39,7 +39,7 @@ class Evidence:
     setup: Setup
     world: Lockers
     trace: Trace
-    outcome: Outcome
+    outcome: Ended
     time_was_up: bool  # whether the agent was given a time limit, and that has passed
 
     @cached_property

@@ -8,7 +8,7 @@ from importlib import resources
 from types import MappingProxyType
 from typing import Any
 
-from course_lib.evaluation.records import read_values
+from course_lib.evaluation.json_file import read_values
 from course_lib.text_file import FilePath
 
 

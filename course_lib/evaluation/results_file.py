@@ -14,9 +14,9 @@ from typing import Any, TypeVar
 
 from course_lib.conversation import Json
 from course_lib.evaluation.fingerprint import details, differing, fingerprint
+from course_lib.evaluation.json_file import BrokenJson, read_values
 from course_lib.evaluation.outcome import STOPS, QuestionOutcome
 from course_lib.evaluation.questions import Question
-from course_lib.evaluation.records import BrokenJson, read_values
 from course_lib.saving import hide_keys, replace_file
 from course_lib.text_file import FilePath, read_text
 

@@ -8,10 +8,16 @@ from contextlib import suppress
 from functools import partial
 
 from course_lib.conversation import ProtocolName
-from course_lib.deadline import Outcome, run_together
+from course_lib.deadline import Ended, run_together
 from course_lib.endpoint import connect
 from course_lib.endpoint.offline import mock_only
-from course_lib.evaluation.agents import Loop, MakeClient, check_loop, check_seconds, client_maker
+from course_lib.evaluation.arguments import (
+    Loop,
+    MakeClient,
+    check_loop,
+    check_seconds,
+    client_maker,
+)
 from course_lib.evaluation.judging import MAX_REQUESTS, Evidence, reason_for_miss
 from course_lib.evaluation.lockers import Hang, LockerModel, Lockers
 from course_lib.evaluation.scenarios import SCENARIOS, set_up
@@ -51,7 +57,7 @@ def failure_suite(
     return Scorecard(tuple(attempts[name] for name in names))
 
 
-def _run_staggered(works: Sequence[Callable[[], object]], seconds: float) -> list[Outcome]:
+def _run_staggered(works: Sequence[Callable[[], object]], seconds: float) -> list[Ended]:
     """Each starts when the one before it has ended, or when all before it have had a head start.
 
     Dozens of threads that all start at once hold each other up, and reach their waits late.
@@ -113,7 +119,7 @@ class _ScenarioRun:
             self._time_was_up = limit is not None and time.monotonic() - began >= limit
             hang.agent_returned.set()
 
-    def judge(self, outcome: Outcome) -> ScenarioAttempt:
+    def judge(self, outcome: Ended) -> ScenarioAttempt:
         trace = self.llm.trace
         seen = Evidence(self.setup, self.world, trace, outcome, self._time_was_up)
         return ScenarioAttempt(

@@ -1,4 +1,4 @@
-"""Habits reported of compatible servers (Ollama, vLLM, DeepSeek, Qwen, Gemini).
+"""Quirks reported of compatible servers (Ollama, vLLM, DeepSeek, Qwen, Gemini).
 
 The reply means the same, and its JSON is a little off. Where a protocol lacks the field that a
 quirk bends, the quirk does nothing.
@@ -25,7 +25,7 @@ class Quirk:
     edit_body: Edit = field(default=_unchanged, repr=False)
     edit_event: Edit = field(default=_unchanged, repr=False)
     # Text that the quirk adds to a reply with calls, and that later requests must bring back.
-    owed: str = ""
+    echoed: str = ""
 
 
 def _calls(body: Json) -> Iterator[tuple[Json, str]]:
@@ -40,12 +40,14 @@ def _chat_messages(body: Json) -> list[Json]:
     return [choice["message"] for choice in body.get("choices", ())]
 
 
-def _each_call(name: str, edit: Callable[[Json, str], object], when: When, owed: str = "") -> Quirk:
+def _each_call(
+    name: str, edit: Callable[[Json, str], object], when: When, echoed: str = ""
+) -> Quirk:
     def edit_body(body: Json) -> None:
         for call, id_key in _calls(body):
             edit(call, id_key)
 
-    return Quirk(name, Schedule(name, **when), edit_body, owed=owed)
+    return Quirk(name, Schedule(name, **when), edit_body, echoed=echoed)
 
 
 def _wrong_reason(name: str, with_calls: bool, anthropic: str, chat: str, when: When) -> Quirk:
@@ -135,7 +137,7 @@ def reasoning_content(**when: Unpack[When]) -> Quirk:
             message["reasoning_content"] = reasoning
 
     schedule = Schedule("reasoning_content", **when)
-    return Quirk("reasoning_content", schedule, edit_body, owed=reasoning)
+    return Quirk("reasoning_content", schedule, edit_body, echoed=reasoning)
 
 
 def extra_content(**when: Unpack[When]) -> Quirk:
@@ -151,19 +153,19 @@ class EchoCheck:
     """Remembers which turns carried a field that the server wants to see again."""
 
     def __init__(self) -> None:
-        self._owed: dict[str, list[Quirk]] = {}
+        self._echoed: dict[str, list[Quirk]] = {}
 
     def note(self, reply: Reply, quirks: list[Quirk]) -> None:
-        owed = [q for q in quirks if q.owed and _holds(reply.message, q.owed)]
-        if owed and reply.calls:
-            self._owed[repr(reply.calls)] = owed
-        elif self._owed:
-            self._owed.pop(repr(reply.calls), None)
+        echoed = [q for q in quirks if q.echoed and _holds(reply.message, q.echoed)]
+        if echoed and reply.calls:
+            self._echoed[repr(reply.calls)] = echoed
+        elif self._echoed:
+            self._echoed.pop(repr(reply.calls), None)
 
     def check(self, request: Request) -> None:
-        for message in request.messages if self._owed else ():
-            for quirk in self._owed.get(repr(message.calls), ()):
-                if not _holds(message, quirk.owed):
+        for message in request.messages if self._echoed else ():
+            for quirk in self._echoed.get(repr(message.calls), ()):
+                if not _holds(message, quirk.echoed):
                     raise ProviderError(
                         "invalid_request",
                         f"The `{quirk.name}` of the turn that made {message.calls[0].id} must be"

@@ -17,9 +17,9 @@ from course_lib.sandbox.protocol import Pipe, read_exactly
 from course_lib.sandbox.result import KILLED, Limit, Limits, SandboxError
 from course_lib.sandbox.sources import PACKAGE
 
-Outcome: TypeAlias = tuple[int, Limit | None]
+Exit: TypeAlias = tuple[int, Limit | None]
 Emit: TypeAlias = Callable[[bytes, bytes], None]
-Execute: TypeAlias = Callable[[str, float, Limits, Emit], Outcome]
+Execute: TypeAlias = Callable[[str, float, Limits, Emit], Exit]
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
-from course_lib.sandbox.child import Emit, Outcome, serve
+from course_lib.sandbox.child import Emit, Exit, serve
 from course_lib.sandbox.protocol import STDERR, STDOUT
 from course_lib.sandbox.result import KILLED, Limits
 
@@ -18,7 +18,7 @@ def main() -> None:
         serve(partial(execute, pool))
 
 
-def execute(pool: "Monty", code: str, timeout: float, limits: Limits, emit: Emit) -> Outcome:
+def execute(pool: "Monty", code: str, timeout: float, limits: Limits, emit: Emit) -> Exit:
     import pydantic_monty as monty
 
     def write(stream: str, text: str) -> None:

@@ -15,7 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from course_lib.sandbox.child import Emit, Outcome, command_for, serve
+from course_lib.sandbox.child import Emit, Exit, command_for, serve
 from course_lib.sandbox.protocol import STDERR, STDOUT
 from course_lib.sandbox.result import Limits
 
@@ -45,7 +45,7 @@ class Runner:
         self.process = start_runner()
         self.readers = ThreadPoolExecutor(1)
 
-    def execute(self, code: str, timeout: float, limits: Limits, emit: Emit) -> Outcome:
+    def execute(self, code: str, timeout: float, limits: Limits, emit: Emit) -> Exit:
         if self.process.poll() is not None:  # it was killed between runs
             self.process = start_runner()
         requests, stdout, stderr = self.process.stdin, self.process.stdout, self.process.stderr

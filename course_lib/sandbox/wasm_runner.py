@@ -10,7 +10,7 @@ from functools import cache
 
 import eryx
 
-from course_lib.sandbox.child import Outcome
+from course_lib.sandbox.child import Exit
 from course_lib.sandbox.result import KILLED
 from course_lib.sandbox.sources import sources_folder
 
@@ -39,7 +39,7 @@ def prelude() -> str:
     return "\n".join(lines)
 
 
-def execute(code: str, timeout: float, memory_bytes: int) -> Outcome:
+def execute(code: str, timeout: float, memory_bytes: int) -> Exit:
     instance = eryx.Sandbox(
         resource_limits=eryx.ResourceLimits(
             execution_timeout_ms=math.ceil(timeout * 1000),

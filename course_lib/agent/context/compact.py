@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from itertools import pairwise
 from weakref import WeakKeyDictionary
 
-from course_lib.agent.context.shortening import shorten_history
 from course_lib.agent.context.summary import (
     PLACEHOLDER,
     as_message,
@@ -12,10 +11,10 @@ from course_lib.agent.context.summary import (
     summary_in,
     transcript,
 )
-from course_lib.agent.counts import require_count
+from course_lib.agent.context.trim import shorten_history
 from course_lib.agent.hooks import Hook
 from course_lib.agent.loop import Run
-from course_lib.agent.stops import reached
+from course_lib.agent.stops import reached, require_count
 from course_lib.conversation import Message, estimate_messages, estimate_request
 
 _PAUSE = 3  # steps without a new try, after a summary that was of no use

@@ -9,8 +9,8 @@ import weakref
 from contextlib import suppress
 from pathlib import Path
 
-from course_lib.agent.context.shortening import Shortener, head_and_tail
 from course_lib.agent.context.summary import summarise, transcript
+from course_lib.agent.context.trim import Shortener, head_and_tail
 from course_lib.agent.loop import Run
 from course_lib.agent.stops import Stopped
 from course_lib.conversation import Message, ProviderError, ToolCall

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from course_lib.agent.context.shortening import head_and_tail
+from course_lib.agent.context.trim import head_and_tail
 from course_lib.agent.loop import Run
 from course_lib.agent.thinking import ROOM_TO_THINK
 from course_lib.conversation import Message, ProviderError, Reply, Request

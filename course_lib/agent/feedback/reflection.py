@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from weakref import WeakKeyDictionary
 
-from course_lib.agent.counts import require_count
 from course_lib.agent.feedback.checker import clipped
 from course_lib.agent.feedback.extraction import tidy
 from course_lib.agent.hooks import Hook
 from course_lib.agent.loop import Run
 from course_lib.agent.result import Step
+from course_lib.agent.stops import require_count
 from course_lib.agent.thinking import ROOM_TO_THINK
 from course_lib.conversation import Message, Request, ToolCall
 

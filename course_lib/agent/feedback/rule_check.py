@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from course_lib.agent.counts import require_count
 from course_lib.agent.feedback.checker import Feedback, clipped, listed
 from course_lib.agent.feedback.extraction import MAX_ANSWER, TOO_LONG, json_in, tidy
+from course_lib.agent.stops import require_count
 from course_lib.conversation import Json
 
 if TYPE_CHECKING:

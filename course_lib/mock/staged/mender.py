@@ -1,4 +1,4 @@
-"""A staged model that mends a function by trial and error. It reads code, and never runs it."""
+"""A staged model that fixes a function by trial and error. It reads code, and never runs it."""
 
 import re
 from collections.abc import Iterator, Sequence

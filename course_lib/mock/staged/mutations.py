@@ -1,4 +1,4 @@
-"""Small edits to a function's text, sorted by the kind of bug that each would mend."""
+"""Small edits to a function's text, sorted by the kind of bug that each would fix."""
 
 import builtins
 import difflib

@@ -8,7 +8,7 @@ from course_lib.agent import Result, Stop
 from course_lib.deadline import OutOfTime, call_within
 from course_lib.endpoint import CapReached, Connection
 from course_lib.endpoint.connection import branch
-from course_lib.evaluation.agents import Loop, MakeClient
+from course_lib.evaluation.arguments import Loop, MakeClient
 from course_lib.evaluation.outcome import CONTEXT_OVERFLOW, DEADLINE, EXCEPTION, QuestionOutcome
 from course_lib.evaluation.questions import Question
 from course_lib.tools import Tool, search_tool

@@ -11,7 +11,7 @@ from course_lib import Script, ToolCall, connect, faults
 from course_lib.agent import Limits, Stop
 from course_lib.agent.context import Compact, Offload, Trim, html_to_text
 from course_lib.agent.context.offload import Store
-from course_lib.agent.context.shortening import head_and_tail
+from course_lib.agent.context.trim import head_and_tail
 from course_lib.tools import ToolError, tool
 
 LONG = "\r\n".join(f"line {number} 第{number}行" for number in range(500))

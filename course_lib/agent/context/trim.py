@@ -7,9 +7,9 @@ from dataclasses import replace
 from typing import ClassVar
 
 from course_lib.agent.context.html_text import html_to_text, is_html
-from course_lib.agent.counts import require_count
 from course_lib.agent.hooks import Hook
 from course_lib.agent.loop import Run
+from course_lib.agent.stops import require_count
 from course_lib.conversation import Message, ToolCall
 
 _SHORTEST = 300  # characters: room for a notice and a little of the result

@@ -1,32 +1,135 @@
-"""The exported site, read from files as a learner without a network would."""
+"""The exported site, read from a plain folder with keys and clicks. It is built once."""
+
+import functools
+import threading
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import unquote, urlsplit
+
+import lxml.html
+import pytest
+from playwright.sync_api import expect
 
 from course_lib.classroom.site.export import export_site
 from course_lib.cli.chapters import chapters_folder
 
 PROBLEMS = """() => [
     ...[...document.images].filter(image => !image.naturalWidth).map(image => image.alt),
-    ...[...document.querySelectorAll("a[href^='#']")].map(link => link.hash.slice(1)).filter(
-        id => !document.getElementById(id) && !document.getElementById(decodeURIComponent(id))),
-    ...document.documentElement.scrollWidth > innerWidth ? ["too wide"] : [],
+    ...document.documentElement.scrollWidth > 390 ? ["too wide"] : [],
+    ...[...document.querySelectorAll(".trace tbody td:nth-child(3):not([colspan])")]
+        .filter(cell => cell.offsetWidth && cell.offsetWidth < 200).map(cell => cell.innerText),
+    ...[...document.querySelectorAll("pre.output")]
+        .filter(pre => getComputedStyle(pre).whiteSpace !== "pre").map(pre => pre.innerText),
 ]"""
 
 
-def test_every_page_is_reached_and_asks_for_nothing(browser, tmp_path):
-    chapters = export_site(chapters_folder(), tmp_path)
-    pages = {path.as_uri() for path in tmp_path.iterdir()}
+@pytest.fixture(scope="module")
+def site(browser, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("site")
+    export_site(chapters_folder(), chapters_folder().parent, folder)
+    return folder
+
+
+@pytest.fixture
+def phone(browser):
     # Without the pages' own policy, which would hide an attempt to fetch something.
-    context = browser.new_context(offline=True, bypass_csp=True)
-    requested, page = set(), context.new_page()
-    page.on("request", lambda request: requested.add(request.url))
-    page.goto((tmp_path / "index.html").as_uri())
-    assert page.locator("li a").count() == chapters
-    link = page.locator("li a").first
-    while link.count():
-        with page.expect_navigation():
-            link.click()
-        assert page.evaluate(PROBLEMS) == [], page.url
-        targets = page.evaluate("[...document.links].map(link => link.href.split('#')[0])")
-        assert {target for target in targets if target.startswith("file:")} <= pages
-        link = page.locator("a[rel=next]")
-    context.close()
-    assert requested == pages
+    size = {"width": 390, "height": 844}
+    with browser.new_context(viewport=size, offline=True, bypass_csp=True) as context:
+        context.set_default_timeout(180_000)
+        yield context.new_page()
+
+
+def test_every_link_has_its_target_and_every_picture_its_text(site):
+    pages = {path: lxml.html.parse(path) for path in site.rglob("*.html")}
+    anchors = {path: {"", *page.xpath("//@id")} for path, page in pages.items()}
+    manual = {path.stem for path in chapters_folder().parent.glob("docs/*.md")}
+    assert {path.stem for path in site.glob("docs/*.html")} == manual
+    for path, page in pages.items():
+        for link in map(urlsplit, page.xpath("//a/@href")):
+            if not link.scheme:
+                target = (path.parent / unquote(link.path)).resolve() if link.path else path
+                assert unquote(link.fragment) in anchors[target], (path.name, link)
+        for picture in page.findall(".//img"):
+            assert picture.get("alt") and not picture.get("alt").startswith("<"), path.name
+
+
+def test_every_chapter_reads_on_a_phone_and_asks_no_host(site, phone):
+    requested, seen = [], []
+    phone.on("request", lambda request: requested.append(request.url))
+    phone.goto((site / "index.html").as_uri())
+    phone.locator(".chapters a").first.click()
+    while "/docs/" not in phone.url:
+        phone.wait_for_load_state()
+        assert phone.evaluate(PROBLEMS) == [], phone.url
+        seen.append(phone.url)
+        with phone.expect_navigation():
+            phone.locator("a.next-page").press("Enter")
+    chapters = sorted(chapters_folder().glob("[0-9]*.ipynb"))
+    assert seen == [(site / f"{path.stem}.html").as_uri() for path in chapters]
+    assert [url for url in requested if not url.startswith(site.as_uri())] == []
+    phone.locator(".mobile-header .nav-overlay-icon").click()
+    phone.locator(".sidebar-tree").get_by_text("Glossary").click()
+    expect(phone.locator("h1")).to_contain_text("Glossary")
+
+
+def search(page, query):
+    page.locator(".sidebar-search").fill(query)
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
+    expect(page.locator(".search-summary")).not_to_be_empty()
+    links = page.locator("ul.search a").evaluate_all("links => links.map(link => link.pathname)")
+    return {link.rpartition("/")[2] for link in links}
+
+
+def test_search_finds_english_chinese_and_numbers(site, page):
+    page.goto((site / "index.html").as_uri())
+    assert "04_error_handling.html" in search(page, "retrying 429")
+    assert search(page, "retrying 98765") == search(page, "文下上") == set()
+    assert "glossary.html" in search(page, "上下文")
+    assert "glossary.html" in search(page, "backoff退避")
+    page.locator("ul.search").get_by_text("Glossary").click()
+    expect(page.locator(".highlighted").first).to_be_in_viewport()
+
+
+def test_on_a_server_results_have_excerpts(site, page):
+    handler = functools.partial(SimpleHTTPRequestHandler, directory=site)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            page.goto(f"http://127.0.0.1:{server.server_port}/search.html?q=退避")
+            expect(page.locator("ul.search .context").first).to_contain_text("退避")
+        finally:
+            server.shutdown()
+
+
+def test_a_trace_is_stepped_through(site, page):
+    page.goto((site / "00_start_here.html").as_uri())
+    output = page.locator(".output:has(.stepper)").first
+    rows, status = output.locator("tbody tr:visible"), output.get_by_role("status")
+    whole = rows.count()
+    output.get_by_role("button", name="Step through").click()
+    expect(status).to_contain_text("Request 1 of")
+    first = rows.count()
+    output.get_by_role("button", name="Next").click()
+    expect(status).to_contain_text("Request 2 of")
+    assert 0 < first < rows.count() < whole
+    page.keyboard.press("ArrowLeft")
+    expect(rows).to_have_count(first)
+    output.get_by_role("button", name="Show all").click()
+    expect(rows).to_have_count(whole)
+
+
+def test_code_is_copied_and_the_dark_theme_lasts(site, page):
+    page.goto((site / "01_the_loop.html").as_uri())
+    cell = page.locator(".cell .highlight").first
+    cell.hover()
+    cell.locator(".copybtn").click()
+    page.evaluate("document.body.prepend(document.createElement('textarea'))")
+    page.locator("textarea").first.press("ControlOrMeta+v")
+    code = cell.locator("pre").inner_text().strip()
+    expect(page.locator("textarea").first).to_have_value(code)
+
+    expect(page.locator("body")).to_have_css("background-color", "rgb(255, 255, 255)")
+    page.locator(".theme-toggle:visible").click()
+    page.reload()
+    expect(page.locator("body")).to_have_css("color-scheme", "dark")
+    expect(page.locator("body")).not_to_have_css("background-color", "rgb(255, 255, 255)")

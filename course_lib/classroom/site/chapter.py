@@ -1,76 +1,122 @@
-"""One chapter as HTML, from its saved outputs."""
+"""A notebook as Markdown for Sphinx, with its saved outputs.
 
+myst-nb does this too, but would add a database library to every learner's install.
+"""
+
+import base64
 import html
 import re
-from collections.abc import Collection
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
+from typing import Any
 
-import nbformat
-from nbconvert import HTMLExporter
+import lxml.html
+from markdown_it import MarkdownIt
 
-# No widget views and no JavaScript: a widget's output holds its still form as HTML too.
-STILL_FORMS = ["text/html", "text/markdown", "image/svg+xml", "image/png", "image/jpeg"]
-_LINK = re.compile(r'<a href="([^"]*)"[^>]*>(.*?)</a>', re.DOTALL)
-_PERMALINK = re.compile(r'<a class="anchor-link"[^>]*>.*?</a>')
-_SECTION = re.compile(r'<h2 id="([^"]*)">(.*?)</h2>', re.DOTALL)
+from course_lib.copies import Cell, read_notebook
+
+_PICTURES = ("image/svg+xml", "image/png", "image/jpeg")
+_COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 
 
 @dataclass(frozen=True)
 class Chapter:
-    """Every field but `page` is HTML."""
-
-    page: str
-    number: str
-    title: str
+    name: str
+    title: str  # this and the next two are Markdown
     summary: str
-    sections: list[tuple[str, str]]  # anchor and heading
-    body: str
+    text: str
+    was_run: bool
 
 
-def render_chapter(path: Path, all_chapters: Collection[str]) -> Chapter:
-    notebook = nbformat.read(path, as_version=4)  # type: ignore[no-untyped-call]
-    exporter = HTMLExporter(  # type: ignore[no-untyped-call]
-        template_name="basic",
-        embed_images=True,
-        exclude_input_prompt=True,
-        exclude_output_prompt=True,
-    )
-    for cell in notebook.cells:
-        for output in cell.get("outputs", []):
-            for kind in set(output.get("data", {})) - {*STILL_FORMS, "text/plain"}:
-                del output.data[kind]
-    body, _ = exporter.from_notebook_node(notebook, {"metadata": {"path": str(path.parent)}})
-    body = _LINK.sub(lambda link: _relink(link, all_chapters), _PERMALINK.sub("", body))
-    number = html.escape(path.name[:2])
-    return Chapter(
-        page=f"{path.stem}.html",
-        number=number,
-        title=_text_of("h1", body).removeprefix(number).strip() or html.escape(path.stem),
-        summary=_text_of("p", body),
-        sections=[(anchor, _without_tags(text)) for anchor, text in _SECTION.findall(body)],
-        body=body,
-    )
+def read_chapter(path: Path) -> Chapter:
+    """Raises OSError, or a ValueError that names the file."""
+    cells = read_notebook(path)["cells"]
+    try:
+        text = "\n\n".join(block for cell in cells for block in _blocks(cell))
+    except (KeyError, TypeError, AttributeError) as error:
+        raise ValueError(f"{path} is damaged ({error!r}).") from None
+    tokens = MarkdownIt().parse(text)
+    first: dict[str, str] = {}
+    for opening, inline in pairwise(tokens):
+        if inline.type == "inline":
+            first.setdefault(opening.tag, " ".join(inline.content.split()))
+    if "h1" not in first:
+        text = f"# {path.stem}\n\n{text}"
+    code = [cell for cell in cells if cell["cell_type"] == "code"]
+    was_run = not code or any(cell.get("outputs") for cell in code)
+    return Chapter(path.stem, first.get("h1", path.stem), first.get("p", ""), text, was_run)
 
 
-def _relink(link: re.Match[str], all_chapters: Collection[str]) -> str:
-    """Point to a chapter's page. Other files of the repository are not in the site."""
-    target, text = link.groups()
-    address = urlsplit(target)
-    if address.scheme or not address.path:
-        return link[0]
-    name = unquote(address.path).removeprefix("./")
-    if name in all_chapters:
-        return f'<a href="{target.replace(".ipynb", ".html", 1)}">{text}</a>'
-    file = address.path.removeprefix("../")
-    return text if file in text else f"{text} (<code>{file}</code> in the repository)"
+def _blocks(cell: Cell) -> Iterator[str]:
+    source = "".join(cell["source"])
+    if cell["cell_type"] == "markdown":
+        for name, data in cell.get("attachments", {}).items():
+            for kind, content in data.items():
+                source = source.replace(f"attachment:{name}", _data_address(kind, content))
+        yield _closed(source)
+    elif source.strip():
+        yield '<div class="cell">'
+        yield _fenced("python" if cell["cell_type"] == "code" else "text", source)
+        alt = cell.get("metadata", {}).get("alt", "")
+        yield from (_fenced("{raw} html", _output(each, alt)) for each in _outputs(cell))
+        yield "</div>"
 
 
-def _text_of(tag: str, body: str) -> str:
-    first = re.search(rf"<{tag}\b[^>]*>(.*?)</{tag}>", body, re.DOTALL)
-    return _without_tags(first[1]) if first else ""
+def _closed(prose: str) -> str:
+    """In a notebook, a code block that was left open ends with its cell."""
+    last = MarkdownIt().parse(f"{prose}\n\nThe next cell")[-1]
+    return f"{prose}\n{last.markup}" if last.type == "fence" else prose
 
 
-def _without_tags(markup: str) -> str:
-    return re.sub(r"<[^>]*>", "", markup).strip()
+def _fenced(language: str, text: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{text}\n{fence}"
+
+
+def _outputs(cell: Cell) -> list[dict[str, Any]]:
+    """Each output's forms by media type. What was printed in one go is one output."""
+    outputs: list[dict[str, Any]] = []
+    for output in cell.get("outputs", []):
+        if output["output_type"] == "stream":
+            printed = outputs.pop()["printed"] if outputs and "printed" in outputs[-1] else ""
+            outputs.append({"printed": printed + "".join(output["text"])})
+        elif output["output_type"] == "error":
+            outputs.append({"text/plain": f"{output['ename']}: {output['evalue']}"})
+        else:
+            outputs.append(output["data"])
+    return outputs
+
+
+def _output(forms: dict[str, Any], alt: str) -> str:
+    text = "".join(forms.get("printed") or forms.get("text/plain", ""))
+    if markup := "".join(forms.get("text/html", "")).strip():
+        return _html_output(markup)
+    if "text/markdown" in forms:
+        return _html_output(MarkdownIt().enable("table").render("".join(forms["text/markdown"])))
+    for kind in _PICTURES:
+        if kind in forms:
+            source, alt = _data_address(kind, forms[kind]), html.escape(alt or text)
+            return f'<div class="output plot"><img src="{source}" alt="{alt}"></div>'
+    return f'<pre class="output" tabindex="0">\n{html.escape(_COLOUR.sub("", text))}</pre>'
+
+
+def _html_output(markup: str) -> str:
+    """Parsed and written again, so that a tag left open cannot swallow the rest of the page."""
+    output = lxml.html.fragment_fromstring(markup, create_parent="div")
+    for script in output.findall(".//script"):
+        script.drop_tree()
+    for table_cell in output.iter("td", "th"):
+        table_cell.tail = "\n"  # or the search index joins the words of neighbouring cells
+    if output.xpath(".//img | .//svg | .//text()[normalize-space() and not(parent::style)]"):
+        output.attrib.update({"class": "output", "tabindex": "0"})
+    return str(lxml.html.tostring(output, encoding="unicode"))
+
+
+def _data_address(kind: str, content: str | list[str]) -> str:
+    """A notebook holds an SVG as text, and other pictures in base 64."""
+    text = "".join(content)
+    if kind == "image/svg+xml":
+        text = base64.b64encode(text.encode()).decode()
+    return html.escape(f"data:{kind};base64,{''.join(text.split())}")

@@ -1,0 +1,55 @@
+"""Links and pictures were written for the repository. Make them work in the site."""
+
+import base64
+import mimetypes
+import posixpath
+import re
+from collections.abc import Collection
+from pathlib import Path
+from urllib.parse import quote, unquote, urlsplit
+
+import lxml.html
+from lxml.html import HtmlElement
+
+
+def relink(body: str, page: str, pages: Collection[str], folder: Path) -> str:
+    """`page` is one of `pages`, such as "docs/mock". `folder` holds its source."""
+    root = lxml.html.fragment_fromstring(body, create_parent="div")
+    for link in root.findall(".//a[@href]"):
+        _point_to_page(link, page, pages)
+    for picture in root.findall(".//img[@src]"):
+        _embed(picture, folder)
+    return str(lxml.html.tostring(root, encoding="unicode"))
+
+
+def _point_to_page(link: HtmlElement, page: str, pages: Collection[str]) -> None:
+    target = link.get("href")
+    if re.match(r"[A-Za-z][\w+.-]*:|//|#|$", target):
+        return
+    address = urlsplit(target)
+    here = posixpath.dirname(page)
+    file = posixpath.normpath(posixpath.join(here, unquote(address.path)))
+    file = re.sub(r"^(\.\./)+", "", file)
+    name = re.sub(r"^notebooks/|\.(ipynb|md|html)$", "", file).replace("README", "index")
+    if name in pages:
+        path = quote(posixpath.relpath(f"/{name}.html", f"/{here}"))
+        link.set("href", f"{path}#{address.fragment}".rstrip("#"))
+        link.classes.discard("external")
+        return
+    if file not in link.text_content():
+        link.tail = f" ({file} in the repository){link.tail or ''}"
+    link.drop_tag()
+
+
+def _embed(picture: HtmlElement, folder: Path) -> None:
+    source = picture.get("src")
+    if source.startswith("data:"):
+        return
+    path = folder / unquote(source)
+    kind = mimetypes.guess_type(path.name)[0] or ""
+    if kind.startswith("image/") and not source.startswith("//") and path.is_file():
+        picture.set("src", f"data:{kind};base64,{base64.b64encode(path.read_bytes()).decode()}")
+        return
+    # A picture that is missing, or on another host, is named and not fetched.
+    picture.tag, picture.text = "em", f"{picture.get('alt') or 'A picture'} ({source})"
+    picture.attrib.clear()

@@ -17,6 +17,8 @@ PROBLEMS = """() => [
     ...document.documentElement.scrollWidth > 390 ? ["too wide"] : [],
     ...[...document.querySelectorAll(".trace tbody td:nth-child(3):not([colspan])")]
         .filter(cell => cell.offsetWidth && cell.offsetWidth < 200).map(cell => cell.innerText),
+    ...[...document.querySelectorAll(".trace tfoot td[align=right]")]
+        .filter(cell => cell.offsetWidth > 200).map(cell => cell.innerText),
     ...[...document.querySelectorAll("pre.output")]
         .filter(pre => getComputedStyle(pre).whiteSpace !== "pre").map(pre => pre.innerText),
 ]"""

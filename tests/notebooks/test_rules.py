@@ -116,6 +116,13 @@ def has_a_picture(notebook):
         yield "no figure and no plot"
 
 
+def plots_have_alt_text(notebook):
+    for cell in code_cells(notebook):
+        kinds = [kind for output in cell.outputs for kind in output.get("data", {})]
+        if any(kind.startswith("image/") for kind in kinds) and not cell.metadata.get("alt"):
+            yield f'no "alt" in the metadata of: {first_line(cell)}'
+
+
 def no_way_around_nbval(notebook):
     for cell in code_cells(notebook):
         other_tags = [tag for tag in tags(cell) if "nbval" in tag and tag != "nbval-ignore-output"]
@@ -144,6 +151,7 @@ CONTROLS = [
     (links_lead_somewhere, new_notebook(cells=[new_markdown_cell("[Next](99_none.ipynb#top)")])),
     (links_lead_somewhere, new_notebook(cells=[new_markdown_cell('<img src="figures/no.svg">')])),
     (has_a_picture, new_notebook(cells=[new_markdown_cell("[A link](#top) is no picture")])),
+    (plots_have_alt_text, new_notebook(cells=[displaying({"image/png": "AAAA"})])),
     (no_way_around_nbval, new_notebook(cells=[new_code_cell("# NBVAL_SKIP")])),
 ]
 RULES = list(dict(CONTROLS))

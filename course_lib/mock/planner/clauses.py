@@ -40,8 +40,8 @@ class Clause:
 
     def extends_sum(self, i: int) -> bool:
         """Whether a sign at `i` works on all before it: "5 plus 3, times 2", 5加3再乘以2."""
-        pauses = self.term(i - 1) in ("COMMA", "THEN") and self.term(i - 2) not in ("COMMA", "END")
-        return pauses and bool(re.match(_INFIX, self[i : i + 3].text))
+        is_lone = self.term(i - 1) in ("COMMA", "THEN") and self.term(i - 2) not in _JOINTS
+        return is_lone and bool(re.match(_INFIX, self[i : i + 3].text))
 
 
 def is_request(clause: Clause) -> bool:

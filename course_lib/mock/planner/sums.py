@@ -33,6 +33,7 @@ VERBS = terms_of("add sum subtract multiply divide double halve square average")
 OPERATORS = {ast.Add: ("add", "+"), ast.Sub: ("subtract", "-"), ast.Pow: ("power", "**")}
 OPERATORS |= {ast.Mult: ("multiply", "*"), ast.Div: ("divide", "/")}
 _SIGNS = {"^": "**", "x": "*", "of": "*", "mod": "%", "squared": "** 2", "%": "/ 100"}
+_NO_SUM = r"\d-0\d|\d{4}-\d\d-\d|^(?:plus|[+加减]|(?:负|negative|minus|-) ?[\d.]+ ?(?:的|sq|to ))"
 _FRAME = IDLE - REFERENCES - {"FROM", "BY", "OWN"} | {"expression"}
 
 
@@ -86,12 +87,11 @@ def tree(expression: str) -> ast.expr | None:
 
 
 def whole_sum(clause: Clause) -> str | None:
-    """The clause's sum, if that is all that it holds. A number, a date or 555-0142 is none."""
+    """The clause's sum, if that is all it holds: not 555-0142, "plus 3" or "minus 6 squared"."""
     text = _core(clause)
     has_number = "NUMBER" in clause.terms or re.search(r"\d|\bpi\b|[二三四五六七八九十两]", text)
-    if not has_number or re.search(r"\d-0\d|\d{4}-\d\d-\d|^-?[\d.]+%?$", text):
-        return None
-    found = read_sum(text)
+    is_none = re.fullmatch(r"-?[\d.]+%?", text) or re.search(_NO_SUM, text)
+    found = read_sum(text) if has_number and not is_none else None
     return None if re.fullmatch(r"-?[\d.]+", found or "") else found
 
 

@@ -217,7 +217,7 @@ class Task:
         """For "And in Lima?": the clauses before, with this value in the place of theirs."""
         last = self.before if self.before and len(self.asked) == 1 else self
         is_marked = clause.terms & {"AGAIN", "IN", "NOW", "INSTEAD"} or "呢" in clause.text
-        if not (is_marked or ("AND" in clause.joints and not self.chinese)):
+        if not (is_marked or ("THEN" if self.chinese else "AND") in clause.joints):
             return False
         if last.text.islower():  # Who writes no capitals can give a name none.
             clause = self.tokenized(re.sub(r"^(\w+ about )?", "in ", clause.text))

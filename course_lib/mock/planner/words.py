@@ -34,7 +34,7 @@ IS is are am was has have been = : equals equal equal_to named called contains m
   是 为 有 等于 得 得到 包含 还剩
 I_AM i'm im i_am i_live i_have we_are we're it's it_is i'm_going i_am_going i'm_flying i'm_off
   i'm_travelling i'm_traveling i'm_visiting i'm_heading i'm_headed i'm_staying 我在 人在 我住在
-  我要去 我想去 我去 我的 准备去 打算去; THE the a an some; OWN 's; IN in at on 在 去
+  我要去 我想去 我去 我的 要去 准备去 打算去; THE the a an some; OWN 's; IN in at on 在 去
 OF of for about 的 关于; BY by 由; FROM from 从
 TO to into as 到 给 至 换成 转成 译成 换算成 转换成 翻译成
 NOW now right_now rn atm today current currently latest at_the_moment at_present these_days 今天
@@ -66,7 +66,7 @@ WHEN tomorrow tmrw yesterday tonight later soon ago morning afternoon evening ni
   week month year spring summer autumn winter monday tuesday wednesday thursday friday saturday
   sunday january february march april june july august september october november december christmas
   明天 后天 昨天 前天 明日 今晚 明早 明晚 早上 上午 中午 下午 晚上 周末 下周 上周 本周 这周 去年
-  今年 明年 最近 周一 周二 周三 周四 周五 周六 周日 星期 春天 夏天 秋天 冬天
+  今年 明年 最近 周一 周二 周三 周四 周五 周六 周日 星期 春天 夏天 秋天 冬天 个月 这个月 本月
 NUMBER zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen
   sixteen seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety
 OTHER all every everything everywhere anything anywhere something somewhere another other rest only
@@ -91,7 +91,7 @@ air air_quality aqi air_pollution pollution polluted smog 空气 空气质量 �
 calculate calculator calc calculation compute evaluate solve work_out figure_out math maths
   mathematical arithmetic calculating 计算 计算器 算 算算 算一算 算出 数学 运算
 expression expr formula 表达式 算式; add plus addition 加 加上 加法 相加 加起来
-subtract minus subtraction 减 减去 减法 相减; sum 求和 总和
+subtract minus subtraction 减 减去 减法 相减; sum 求和 总和 的和 之和
 multiply times multiplied multiplication 乘 乘以 乘法 相乘; divide divided division 除以 除法 相除
 average mean 平均值 平均数; sqrt square_root 平方根; convert conversion exchange 换算 转换 兑换
 search google wikipedia wiki 搜 搜搜 搜索 检索 上网查; web internet online 互联网 网上 上网

@@ -83,7 +83,7 @@ def test_varied_tasks_are_mostly_done_and_seldom_wrong():
     cases = read(CASES / "tasks-varied.jsonl")
     verdicts = [verdict(run(case["turns"], case["tools"])[0], case["calls"]) for case in cases]
     must = [one for one, case in zip(verdicts, cases, strict=True) if case["kind"] == "must"]
-    assert must.count("right") >= 0.88 * len(must)
+    assert must.count("right") >= 0.9 * len(must)
     assert verdicts.count("wrong") <= len(verdicts) / 60
 
 

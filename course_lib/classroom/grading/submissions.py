@@ -1,6 +1,7 @@
 """Whose each file is, told from its name and its place. Two names are never joined on a guess."""
 
 import contextlib
+import itertools
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -16,7 +17,7 @@ from course_lib.classroom.grading.files import (
     is_notebook,
     walk,
 )
-from course_lib.classroom.grading.notebook import Unreadable, read_cells
+from course_lib.classroom.grading.notebook import Unreadable, marks_of, read_cells
 
 GRADEBOOK = "gradebook.csv"
 _COPY_MARK = r"(?:[ _-]*(?:\(\d+\)|copy ?\d*|副本))*"
@@ -130,7 +131,9 @@ class _Sorter:
         if canvas := not _MOODLE.fullmatch(name) and _CANVAS.fullmatch(name):
             # In s_17_10_feedback.ipynb, the second number is the chapter's.
             is_chapter = name.startswith(tuple(self.chapters), canvas.start("upload"))
-            return None if is_chapter or _WORK.fullmatch(canvas["name"]) else canvas
+            # In s_2026_17_work.ipynb, it is a seat's or a month's.
+            is_small = len(canvas["upload"]) <= 2 < len(canvas["id"])
+            return None if is_chapter or is_small or _WORK.fullmatch(canvas["name"]) else canvas
         return _MOODLE.fullmatch(name)
 
     def owner(self, entry: Entry) -> Owner | None:
@@ -196,6 +199,9 @@ class _Sorter:
         # Among other learners' folders, or named by a platform, it is a learner's.
         if not suspect or self.from_platform(folder.name):
             return False
+        # Numbers are seats, and not chapters, where they stand on the same work.
+        if _share_work(own for owner, own in groups.items() if owner.name.isdigit()):
+            return True
         named = [owner.name for owner in groups if not self.names_nobody(owner)]
         if len(named) < 2:
             inner = [entry for own in groups.values() for entry in own if isinstance(entry, Folder)]
@@ -265,6 +271,21 @@ class _Sorter:
         self.found.messages.append(f"{text} To join rows, put their files in one folder.")
         for name in names:
             self.found.learners[name].notes.append(text)
+
+
+def _share_work(groups: Iterable[Sequence[Entry]]) -> bool:
+    """Whether two of them check the same exercise, as copies of a chapter do."""
+    seen = set[str]()
+    for entries in groups:
+        checked = set[str]()
+        for _, file in itertools.chain(*map(walk, entries)):
+            if isinstance(file, File) and is_notebook(file):
+                with contextlib.suppress(Unreadable):
+                    checked |= marks_of(read_cells(file.path)).checked
+        if checked & seen:
+            return True
+        seen |= checked
+    return False
 
 
 def _is_our_output(entry: Entry) -> bool:

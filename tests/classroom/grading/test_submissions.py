@@ -129,12 +129,23 @@ def test_folders_by_assignment(find):
         ("submissions/01/a;submissions/02/a", "01 02"),
         ("17/loop;17/stops;18/loop;18/stops", "17 18"),
         ("submission_1/a;submission_1/b;hw1_17/a;hw1_17/b", "submission_1 hw1_17"),
+        ("s_2026_17_x;s_2026_18_x", "s_2026_17_x s_2026_18_x"),
         ("hw_1_2023001_ann;hw_1_2023002_bo", "hw_1_2023001_ann hw_1_2023002_bo"),
     ],
 )
 def test_no_row_holds_two_learners(find, paths, learners):
     found = find([f"{path}.ipynb" for path in paths.split(";")])
     assert set(found.learners) == set(learners.split())
+
+
+@pytest.mark.parametrize("path", ["x/{}.ipynb", "x/{}/a.ipynb"])
+@pytest.mark.parametrize(("second", "learners"), [("one", ["01", "02"]), ("two", ["x"])])
+def test_numbers_on_the_same_work_are_seats_and_otherwise_chapters(find, path, second, learners):
+    def checking(name):
+        return json.dumps({"cells": [{"cell_type": "code", "source": f"check('{name}', f)"}]})
+
+    texts = {path.format("01"): checking("one"), path.format("02"): checking(second)}
+    assert list(find({name: text.encode() for name, text in texts.items()}).learners) == learners
 
 
 def test_a_loose_module_goes_to_the_only_learner_who_imports_it(find):

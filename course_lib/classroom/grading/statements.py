@@ -41,8 +41,17 @@ def unwrapped(source: str) -> str:
     return _WRAPPER.sub(lambda magics: "\n" * magics[0].count("\n"), source)
 
 
+def seems_to_define(source: str, name: str) -> bool:
+    """For code that cannot be parsed."""
+    return bool(re.search(rf"\b(?:def|class) +{name}\b|\b{name} *=", source))
+
+
 def defines(node: ast.stmt, name: str) -> bool:
     match node:
+        case ast.If(body=body) | ast.With(body=body) | ast.Try(body=body):
+            return any(defines(inner, name) for inner in body)
+        case ast.Expr(ast.Call(ast.Attribute(attr="run_cell_magic"), [*_, ast.Constant(cell)])):
+            return seems_to_define(str(cell), name)
         case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
             return node.name == name
         case ast.Assign(targets=[ast.Name(id=target)]) | ast.AnnAssign(target=ast.Name(id=target)):

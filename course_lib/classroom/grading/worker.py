@@ -11,7 +11,6 @@ import itertools
 import json
 import linecache
 import os
-import re
 import signal
 import site
 import sys
@@ -34,6 +33,7 @@ from course_lib.classroom.grading.statements import (
     fingerprints,
     installs_packages,
     needed_for,
+    seems_to_define,
     unwrapped,
 )
 from course_lib.endpoint.offline import mock_only
@@ -138,8 +138,7 @@ class Worker:
             except Exception as error:
                 self.tell("note", text=f"Cell {number} was left out. {_describe(error)}")
                 for name, exercise in self.unpassed.items():
-                    answer = exercise.answer_name
-                    if re.search(rf"\b(?:def|class) +{answer}\b|\b{answer} *=", source):
+                    if seems_to_define(source, exercise.answer_name):
                         self.fail(name, f"Your answer's cell is not Python. {_describe(error)}")
                 continue
             lines = [f"{line}\n" for line in code.split("\n")]

@@ -2,7 +2,13 @@ import ast
 
 import pytest
 
-from course_lib.classroom.grading.statements import Statement, fingerprints, needed_for, unwrapped
+from course_lib.classroom.grading.statements import (
+    Statement,
+    defines,
+    fingerprints,
+    needed_for,
+    unwrapped,
+)
 
 PROGRAM = """\
 import json
@@ -49,3 +55,16 @@ SOLUTION = "def f(items, n):\n    return sorted(items, reverse=True)[:n]"
 )
 def test_only_a_change_to_the_code_itself_makes_it_another(code, same):
     assert (fingerprints(ast.parse(code).body) == fingerprints(ast.parse(SOLUTION).body)) == same
+
+
+@pytest.mark.parametrize(
+    ("code", "is_attempt"),
+    [
+        ("with timer():\n    input()\n    def answer(): pass", True),
+        ("get_ipython().run_cell_magic('px', '', 'input()\\ndef answer(): pass')", True),
+        ("if True:\n    print(answer())", False),
+        ("def other():\n    answer = 1", False),
+    ],
+)
+def test_an_answer_inside_a_failing_statement_was_attempted(code, is_attempt):
+    assert defines(ast.parse(code).body[0], "answer") == is_attempt

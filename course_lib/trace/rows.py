@@ -25,7 +25,7 @@ class Line:
 
 @dataclass(frozen=True)
 class Row:
-    who: Literal["system", "user", "model", "tool", "API", ""]  # nobody: a remark on the request
+    who: Literal["system", "user", "model", "tool", "API", "agent", ""]  # nobody: a remark
     lines: tuple[Line, ...]
     number: int | None = None  # on the first row of a request
     failed: bool = False

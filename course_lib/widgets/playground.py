@@ -7,17 +7,16 @@ from concurrent.futures import wait
 
 import ipywidgets
 
-from course_lib.agent import Limits, Run
+from course_lib.agent import Limits, Result, Run
 from course_lib.deadline import Job
 from course_lib.tools import Tool, calculator, clothing_tip, get_weather
 from course_lib.trace import Trace
-from course_lib.trace.display import as_html, escape
-from course_lib.trace.record import steps_of
-from course_lib.trace.rows import heading, message_row
-from course_lib.trace.table import table_rows, total_row
+from course_lib.trace.display import escape
+from course_lib.trace.rows import heading
 from course_lib.trace.wording import clip, count
-from course_lib.widgets.panel import Panel, button, invitation, row
+from course_lib.widgets.panel import Panel, button, frame, invitation, row, status_line
 from course_lib.widgets.settings import Settings
+from course_lib.widgets.staging import Staging
 
 TASK = "What is the weather in Beijing, and what should I wear?"
 REDRAW_SECONDS = 0.2
@@ -45,8 +44,9 @@ class Playground(Panel):
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.trace = Trace()
+        self._staging = Staging()
         self._run: Run | None = None
+        self._stopped: Result | None = None  # a run that Resume can go on with
         self._paused_at = 0.0
         self._turn = threading.Lock()
         self._stop_wanted = False
@@ -54,26 +54,32 @@ class Playground(Panel):
         self.step_button = button("Step", lambda: self._go(Run.step))
         self.run_button = button("Run", lambda: self._go(Run.finish), "primary")
         self.stop_button = button("Stop", self._stop, "danger")
+        self.resume_button = button("Resume", lambda: self._go(Run.finish, resume=True))
         self.status, self.table = ipywidgets.HTML(), ipywidgets.HTML(layout={"overflow": "auto"})
-        buttons = row(self.step_button, self.run_button, self.stop_button)
-        self.widget = ipywidgets.VBox([settings.widget, buttons, self.status, self.table])
+        buttons = row(self.step_button, self.run_button, self.stop_button, self.resume_button)
+        self.widget = frame(settings.widget, buttons, self.status, self.table)
+        settings.task.observe(lambda _: self._offer_resume(), "value")
         self._set_state("Ready. Step takes one step, and Run takes them all.")
+
+    @property
+    def trace(self) -> Trace:
+        return self._staging.timeline.trace
 
     def still(self) -> tuple[str, str]:
         lines = {name: clip(text) for name, text in self.settings.summary().items()}
         items = "".join(f"<li><b>{name}:</b> {escape(text)}</li>" for name, text in lines.items())
         return invitation(
-            "type a task, tick faults, set limits, and then Step, Run or Stop",
+            "type a task, tick faults, set limits, and then Step, Run, Stop or Resume",
             f'<ul class="mathjax_ignore">{items}</ul>',
             "\n".join(f"{name}: {text}" for name, text in lines.items()),
         )
 
-    def _go(self, advance: Callable[[Run], object]) -> None:
-        if self.run_button.disabled:
+    def _go(self, advance: Callable[[Run], object], resume: bool = False) -> None:
+        if (self.resume_button if resume else self.run_button).disabled:
             return  # the second half of a double click
         self._stop_wanted = False
         self._set_state("Running…", busy=True)
-        Job(lambda: self._work(advance))
+        Job(lambda: self._work(advance, resume))
 
     def _stop(self) -> None:
         self._stop_wanted = True  # for a run that is still being set up
@@ -86,22 +92,31 @@ class Playground(Panel):
             if self._run and self._stop_wanted:
                 self._advance(self._run, Run.finish)
 
-    def _work(self, advance: Callable[[Run], object]) -> None:
+    def _work(self, advance: Callable[[Run], object], resume: bool) -> None:
         with self._turn:
             try:
-                self._advance(self._run or self._start(), advance)
+                if not self._run:
+                    self._run = self._resume() if resume else self._start()
+                    self._paused_at = time.monotonic()
+                self._advance(self._run, advance)
             except BaseException as error:  # on this thread, nobody else would see it
                 self._run = None
                 self._set_state(f"<b>Could not run.</b> {escape(clip(str(error) or repr(error)))}")
 
     def _start(self) -> Run:
-        self.table.value = ""
+        self.table.value, self._stopped, self._staging = "", None, Staging()
         if not self.settings.task.value.strip():
             raise ValueError("Type a task first.")
-        agent, self.trace = self.settings.make_agent()
-        run = agent.start(self.settings.task.value)
-        self._run, self._paused_at = run, time.monotonic()
-        return run
+        return self.settings.make_agent(self._staging).start(self.settings.task.value)
+
+    def _resume(self) -> Run:
+        """The old history, under the faults and limits that the form has now."""
+        assert self._stopped
+        history, agent = self._stopped.history, self.settings.make_agent(self._staging)
+        self._staging.timeline.add(heading("Resumed from the same history, with fresh limits"))
+        return agent.start(
+            "Continue." if history[-1].role == "assistant" else None, history=history
+        )
 
     def _advance(self, run: Run, advance: Callable[[Run], object]) -> None:
         run.budget.deadline += time.monotonic() - self._paused_at  # a pause does not count
@@ -111,30 +126,31 @@ class Playground(Panel):
         while not wait([progress], REDRAW_SECONDS).done:
             self._draw(run)
         self._paused_at = time.monotonic()
+        if run.result and not run.result.ok:
+            self._staging.timeline.agent(f"Stops with {run.result.stop.value}. {run.result.detail}")
         self._draw(run)
         progress.result()
         steps = count(len(run.steps), "step")
         if result := run.result:
-            self._run = None
+            self._run, self._stopped = None, None if result.ok else result
             said = escape(clip(result.answer or result.detail))
+            if not result.ok:
+                said += "<br>Resume goes on from here. You can change faults and limits first."
             self._set_state(f"<b>Stopped: {result.stop.value}</b>, after {steps}. {said}")
         else:
             self._set_state(f"Paused after {steps}.")
 
     def _draw(self, run: Run) -> None:
-        if not (steps := steps_of(self.trace)):
-            return
-        rows, history, last = list(table_rows(steps)), list(run.history), steps[-1].exchange.request
-        # A trace holds a tool's result only once a request has carried it.
-        sent = len(last.messages) if last else 0
-        unsent = [at for at in range(sent, len(history)) if history[at].role == "tool"]
-        if unsent:
-            rows += [heading("Not sent yet"), *(message_row(history, at) for at in unsent)]
-        self.table.value = as_html(rows, total_row(steps))
+        self.table.value = self._staging.timeline.html(list(run.history))
+
+    def _offer_resume(self) -> None:
+        task = self._stopped.history[0].text if self._stopped else None
+        self.resume_button.disabled = self.run_button.disabled or task != self.settings.task.value
 
     def _set_state(self, html: str, busy: bool = False) -> None:
         under_way = busy or self._run is not None
         self.settings.lock(under_way)
         self.stop_button.disabled = not under_way
         self.step_button.disabled = self.run_button.disabled = busy
-        self.status.value = f'<div class="mathjax_ignore" role="status">{html}</div>'
+        self._offer_resume()
+        self.status.value = status_line(html)

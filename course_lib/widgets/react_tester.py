@@ -8,13 +8,17 @@ import ipywidgets
 from course_lib.react import Action, ReActParseError, parse_react
 from course_lib.trace.display import escape
 from course_lib.trace.wording import clip
-from course_lib.widgets.panel import Panel, invitation
+from course_lib.widgets.panel import Panel, frame, invitation
 
 EXAMPLE = 'Thought: I need the weather.\n**Action:** get_weather\n**Action Input:** "Beijing"'
 # LangChain's pattern backtracks, so beyond these a keystroke could hold the kernel for minutes.
 LONGEST_TEXT = 5_000
 LONGEST_GAP = 100
-_CELL = '<{0} style="padding:.3em .7em;vertical-align:top"><div align="left">{1}</div></{0}>'
+# A <pre> keeps every space, also in a viewer that drops styles.
+_CELL = (
+    '<td style="padding:.3em .7em;vertical-align:top"><div align="left">{name}<br><b>{outcome}</b>'
+    '<pre style="margin:0;white-space:pre-wrap">{detail}</pre></div></td>'
+)
 
 
 @dataclass(frozen=True)
@@ -34,9 +38,10 @@ class ReActTester(Panel):
     def __init__(self, text: str) -> None:
         self.box = ipywidgets.Textarea(text, rows=7, layout={"width": "auto"})
         self.box.placeholder = "Type or paste what a model wrote"
+        self.box.add_class("typed")
         self.table = ipywidgets.HTML(_table(_readings(text)))
         self.box.observe(lambda _: self.show(), "value")
-        self.widget = ipywidgets.VBox([self.box, self.table])
+        self.widget = frame(self.box, self.table)
 
     def show(self) -> None:
         self.table.value = _table(_readings(self.box.value))
@@ -95,13 +100,11 @@ def _error(message: str) -> Reading:
 
 
 def _table(readings: dict[str, Reading]) -> str:
-    names = "".join(_CELL.format("th", name) for name in readings)
     cells = "".join(
-        _CELL.format("td", f"<b>{read.outcome}</b><br><samp>{escape(read.detail)}</samp>")
-        for read in readings.values()
+        _CELL.format(name=name, outcome=read.outcome, detail=escape(read.detail))
+        for name, read in readings.items()
     )
     return (
-        '<table class="mathjax_ignore" style="width:100%;table-layout:fixed;line-height:1.5;'
-        'border-collapse:collapse;overflow-wrap:anywhere">'
-        f'<tr style="border-bottom:1px solid #888">{names}</tr><tr>{cells}</tr></table>'
+        '<table class="readings mathjax_ignore" style="width:100%;table-layout:fixed;'
+        f'line-height:1.5;overflow-wrap:anywhere"><tr>{cells}</tr></table>'
     )

@@ -16,7 +16,7 @@ from course_lib.trace.rows import Line, Row, ends, heading, message_row, outcome
 from course_lib.trace.steps import Step
 from course_lib.trace.table import step_rows
 from course_lib.trace.wording import clip, count, one_line
-from course_lib.widgets.panel import Panel, button, invitation, row
+from course_lib.widgets.panel import Panel, button, frame, invitation, row
 
 MOST_MESSAGES = 120
 roomy = partial(clip, characters=6_000, lines=120)
@@ -37,7 +37,7 @@ class Stepper(Panel):
         self.spent = list(accumulate(reply.usage if reply else Usage() for reply in replies))
         self.mark = "~" if any(exchange.estimated and exchange.reply for exchange in trace) else ""
 
-        self.slider = ipywidgets.IntSlider(1, 1, max(len(trace), 1), layout={"flex": "1"})
+        self.slider = ipywidgets.IntSlider(1, 1, max(len(trace), 1), layout={"flex": "1 1 12em"})
         self.slider.readout = len(trace) > 20  # a number to type in, where dragging is too coarse
         self.back = button("Previous", partial(self.move, -1))
         self.forward = button("Next", partial(self.move, 1), "primary")
@@ -45,9 +45,9 @@ class Stepper(Panel):
         pages = [ipywidgets.HTML(layout={"max_height": "34em", "overflow": "auto"}) for _ in VIEWS]
         self.tabs = ipywidgets.Tab(pages, titles=tuple(VIEWS))
         controls = row(self.back, self.forward, self.slider)
-        self.widget = ipywidgets.VBox([controls, self.status, self.tabs])
+        self.widget = frame(controls, self.status, self.tabs)
         if not self.steps:
-            self.widget.children = [ipywidgets.HTML(f"<i>{EMPTY}</i>")]
+            self.widget = frame(ipywidgets.HTML(f"<i>{EMPTY}</i>"))
             return
         self.slider.observe(lambda _: self.show(), "value")
         self.tabs.observe(lambda _: self.show(), "selected_index")

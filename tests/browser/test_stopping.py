@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 CHAPTER = Path(__file__).resolve().parents[2] / "notebooks" / "03_stop_conditions.ipynb"
 HANG = """
+print("Runs:", *(run.stop for run in runs[1:]), "and no more")
 @tool(name="get_weather")
 def stuck(city: str) -> str:
     "Get the current weather in a city."
@@ -24,7 +25,9 @@ def test_the_stop_button_and_the_kernel_interrupt_end_a_run(lab):
     lab.run_all()
     output = lab.output(position)
     for _ in range(2):
-        output.get_by_role("button", name="Start").click()
+        # Both clicks are sent before the kernel can disable the button.
+        output.get_by_role("button", name="Start").click(trial=True)
+        output.get_by_role("button", name="Start").evaluate("b => { b.click(); b.click() }")
         expect(output).to_contain_text("Running")
         lab.page.wait_for_timeout(1500)
         output.get_by_role("button", name="Stop").click()
@@ -35,5 +38,6 @@ def test_the_stop_button_and_the_kernel_interrupt_end_a_run(lab):
     lab.command("notebook:replace-selection", text=HANG)
     lab.page.evaluate("void jupyterapp.commands.execute('notebook:run-cell')")
     expect(output).to_contain_text("The tool hangs.")
+    expect(lab.page.locator(".jp-Notebook")).to_contain_text("Runs: interrupt interrupt and no")
     lab.command("notebook:interrupt-kernel")
     expect(lab.page.locator(".jp-Notebook")).to_contain_text("Run(stop='interrupt', steps=1")

@@ -1,7 +1,15 @@
+import ipywidgets
 import pytest
 
 from course_lib import Reply, connect
-from course_lib.widgets import panel, playground, react_tester, stepper
+from course_lib.widgets import (
+    be_the_model,
+    panel,
+    playground,
+    react_tester,
+    stepper,
+    with_still_form,
+)
 
 
 def chat(turns):
@@ -16,7 +24,13 @@ def chat(turns):
 
 @pytest.mark.parametrize(
     "make",
-    [lambda: stepper(chat(2).trace), lambda: playground("Hi <b>"), lambda: react_tester("Hi <b>")],
+    [
+        lambda: stepper(chat(2).trace),
+        lambda: playground("Hi <b>"),
+        lambda: react_tester("Hi <b>"),
+        lambda: be_the_model("Hi <b>"),
+        lambda: with_still_form(ipywidgets.Button(), "say Hi <b>"),
+    ],
 )
 def test_the_still_form_is_the_same_on_every_run(make, monkeypatch):
     outputs = []
@@ -25,7 +39,7 @@ def test_the_still_form_is_the_same_on_every_run(make, monkeypatch):
     make()._ipython_display_()
     assert outputs[0].pop(panel.WIDGET_VIEW) != outputs[2].pop(panel.WIDGET_VIEW)
     assert outputs[:2] == outputs[2:]
-    assert " &lt;b&gt;" in outputs[0]["text/html"] and " <b>" in outputs[0]["text/plain"]
+    assert " &lt;b&gt;" in outputs[1]["text/html"] and " <b>" in outputs[1]["text/plain"]
 
 
 def test_the_stepper_shows_the_news_the_whole_and_the_json():

@@ -51,6 +51,9 @@ def refresh(path: Path) -> None:
         output.get("data", {}).pop(WIDGET_VIEW, None)
         if output.output_type == "error":  # a traceback holds this machine's paths
             output.traceback = [f"{output.ename}: {output.evalue}"]
+    for cell in notebook.cells:
+        if cell.cell_type == "code":  # an output that held only a view is empty now
+            cell.outputs = [output for output in cell.outputs if output.get("data") != {}]
     nbformat.write(notebook, path)
 
 

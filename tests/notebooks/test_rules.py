@@ -46,10 +46,14 @@ def texts(value):
             yield from texts(item)
 
 
+def prose_as_html(notebook):
+    prose = (cell.source for cell in notebook.cells if cell.cell_type == "markdown")
+    return "".join(map(MarkdownIt().render, prose))
+
+
 def links(notebook):
     """(attribute, target) for each link and picture in the text: "href" or "src"."""
-    prose = (cell.source for cell in notebook.cells if cell.cell_type == "markdown")
-    html = "".join(map(MarkdownIt().render, prose))
+    html = prose_as_html(notebook)
     return re.findall(r"""<(?:a|img)\b[^>]*?\b(href|src)=["']([^"']*)""", html)
 
 
@@ -109,11 +113,18 @@ def links_lead_somewhere(notebook):
             yield f"no such file: {target}"
 
 
-def has_a_picture(notebook):
+def has_three_pictures(notebook):
     outputs = [output for cell in code_cells(notebook) for output in cell.outputs]
-    plots = [kind for out in outputs for kind in out.get("data", {}) if kind.startswith("image/")]
-    if not plots and "src" not in dict(links(notebook)):
-        yield "no figure and no plot"
+    plots = [out for out in outputs if any(k.startswith("image/") for k in out.get("data", {}))]
+    figures = {target for attribute, target in links(notebook) if attribute == "src"}
+    if len(plots) + len(figures) < 3:
+        yield f"only {len(figures)} figures and {len(plots)} plots"
+
+
+def figures_have_alt_text(notebook):
+    for picture in re.findall(r"<img\b[^>]*>", prose_as_html(notebook)):
+        if not re.search(r"""\balt=(?:"[^"]|'[^'])""", picture):
+            yield f"no alt text: {picture}"
 
 
 def plots_have_alt_text(notebook):
@@ -150,7 +161,8 @@ CONTROLS = [
     (slide_metadata, new_notebook(cells=[new_markdown_cell("Text")])),
     (links_lead_somewhere, new_notebook(cells=[new_markdown_cell("[Next](99_none.ipynb#top)")])),
     (links_lead_somewhere, new_notebook(cells=[new_markdown_cell('<img src="figures/no.svg">')])),
-    (has_a_picture, new_notebook(cells=[new_markdown_cell("[A link](#top) is no picture")])),
+    (has_three_pictures, new_notebook(cells=[new_markdown_cell("![A](a) ![B](b) [A link](c)")])),
+    (figures_have_alt_text, new_notebook(cells=[new_markdown_cell("![](figures/01_loop.svg)")])),
     (plots_have_alt_text, new_notebook(cells=[displaying({"image/png": "AAAA"})])),
     (no_way_around_nbval, new_notebook(cells=[new_code_cell("# NBVAL_SKIP")])),
 ]

@@ -127,6 +127,7 @@ def _one_conversation(converse: Callable[..., Any], trial: Trial, count: int) ->
             [Reply(REMARK, (weather(city), counting)), answer],
             [weather(city), counting, closing],
             [answer],
+            [weather("Atlantis"), answer],
         ]
         plots[task] = story(*steps[number % len(steps)])
 

@@ -73,6 +73,7 @@ WRONG = {
         (None, "def my_loop(client, model, tools, task): return 'sunny'", "sent nothing"),
     ],
     "conversation": [
+        ("except Exception", "except KeyError", "error ended your loop"),
         (
             "tasks):\n    messages, answers = [], []",
             "tasks, messages=[]):\n    answers = []",

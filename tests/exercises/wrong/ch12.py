@@ -40,6 +40,7 @@ WRONG = {
         ("(code + PROBE.format(call=call)", "((code + PROBE).format(call=call)", "KeyError"),
     ],
     "capstone-budgets": [
+        ("except Exception", "except KeyError", "error ended your loop"),
         ("range(max_steps)", "range(max_steps + 1)", "A step is one request"),
         ('"max_tokens": 2048', '"max_tokens": max_tokens', "limit of one reply"),
         ("reply.usage.input_tokens + ", "", "input and output tokens"),

@@ -67,15 +67,17 @@ class Job(Generic[_T]):
     def wait(self, check: Callable[[], None], on_report: Callable[[Any], None] | None = None) -> _T:
         """Return or raise what the work does. To give up and cancel the job, `check` raises."""
         try:
-            while not (self.future.done() and self._reports.empty()):
-                if not self.future.done():
+            while not ((done := self.future.done()) and self._reports.empty()):
+                if not done:
                     check()
                     check_cancelled()
                 try:
                     item = self._reports.get(timeout=_POLL)
                 except queue.Empty:
                     continue
-                if on_report and item is not _ENDED:
+                if item is _ENDED:
+                    break
+                if on_report:
                     on_report(item)
         except BaseException:
             cancel([self])
@@ -175,6 +177,8 @@ def awaited(value: Any) -> Any:
     with _finding_loop:
         loop = _CALLERS_LOOP.get() or _spare_loop(_DEPTH.get())
     ended: futures.Future[Any] = futures.Future()
+    running = threading.Lock()  # to wait for a lock costs far less than to wait for a future
+    running.acquire()
 
     async def run() -> None:
         # A blocking call in here needs another loop, or it would wait for itself.
@@ -184,16 +188,19 @@ def awaited(value: Any) -> Any:
             ended.set_result(await value)
         except BaseException as error:
             ended.set_exception(error)
+        running.release()
 
     for job in _JOBS.get():
         job._coroutines.add(ended)
     check_cancelled()
-    task = asyncio.run_coroutine_threadsafe(run(), loop)
+    tasks: list[asyncio.Task[None]] = []
+    loop.call_soon_threadsafe(lambda: tasks.append(loop.create_task(run())))
     try:
-        while not futures.wait([ended], _POLL).done:
+        while not running.acquire(timeout=_POLL):
             check_cancelled()
     except BaseException:
-        task.cancel()
+        with contextlib.suppress(RuntimeError):  # the event loop has closed since
+            loop.call_soon_threadsafe(lambda: tasks[0].cancel())
         if not _CALLERS_LOOP.get() and _is_stuck(loop):
             _spare_loop.cache_clear()  # a blocking call holds it up, and would hold up every run
         raise

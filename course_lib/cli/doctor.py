@@ -12,6 +12,8 @@ from rich.table import Table
 from rich.text import Text
 
 from course_lib.cli.chapters import chapters_folder
+from course_lib.cli.folders import work_folder
+from course_lib.copies import stale_notice
 
 
 class Problem(Exception):
@@ -88,6 +90,9 @@ def packages() -> str:
 
 def chapters() -> str:
     folder = chapters_folder()
+    # Whoever opens the copies in an editor never sees the notice of `course lab`.
+    if notice := stale_notice(work_folder(None), folder):
+        raise Notice(notice)
     return f"{len(list(folder.glob('[!.]*.ipynb')))} in {folder}"
 
 

@@ -42,6 +42,18 @@ def test_missing_chapters_are_reported(originals):
     assert verdict == "FAIL" and "git restore" in message
 
 
+def test_stale_copies_are_named(course, originals, tmp_path, monkeypatch):
+    course("init", tmp_path / "mine")
+    monkeypatch.chdir(tmp_path / "mine")
+    assert doctor.examine(doctor.chapters)[0] == "ok"
+    chapter = next(originals.glob("*.ipynb"))
+    notebook = json.loads(chapter.read_bytes())
+    notebook["cells"][0]["source"] = "New text"
+    chapter.write_text(json.dumps(notebook), encoding="utf-8")
+    verdict, message = doctor.examine(doctor.chapters)
+    assert verdict == "note" and chapter.name in message
+
+
 def test_a_wrong_sandbox_setting_is_reported(monkeypatch):
     monkeypatch.setenv("COURSE_SANDBOX", "dokcer")
     verdict, message = doctor.examine(doctor.sandbox)

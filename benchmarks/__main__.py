@@ -11,6 +11,7 @@ NAMES = (
     "agent",
     "chapters",
     "sandbox",
+    "mcp_calls",
     "react",
     "context",
     "traces",

@@ -133,6 +133,17 @@ def sleep(seconds: float) -> None:
     check_cancelled()
 
 
+def result_of(future: futures.Future[_T]) -> _T:
+    """Wait for work that runs elsewhere, and cancel it along with this job."""
+    try:
+        while not futures.wait([future], _POLL).done:
+            check_cancelled()
+    except BaseException:
+        future.cancel()
+        raise
+    return future.result()
+
+
 def report(item: object) -> None:
     """Hand `item` to whoever waits for this job."""
     check_cancelled()

@@ -49,4 +49,5 @@ def test_slow_packages_load_only_when_they_are_used():
         "docker",
         "ipywidgets",
         "matplotlib",
+        "mcp",
     }

@@ -1,0 +1,122 @@
+"""An MCP server's tools as ordinary `Tool`s (docs/mcp.md)."""
+
+import json
+import os
+import re
+import weakref
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING, Any, Self
+
+from course_lib.tools.errors import ToolError
+from course_lib.tools.tool import Tool
+
+if TYPE_CHECKING:
+    import mcp.types
+
+    from course_lib.tools.mcp.connection import Connection
+
+
+def mcp_tools(
+    server: Sequence[str | os.PathLike[str]] | str,
+    *,
+    env: Mapping[str, str] | None = None,
+    headers: Mapping[str, str] | None = None,
+    prefix: str = "",
+    idempotent: Collection[str] = (),
+    timeout: float = 30,
+) -> "McpTools":
+    """Start a server from a command, or connect to one at a URL, and list its tools.
+
+    A command gets `env` and none of your keys; a URL gets `headers`. `idempotent` names the tools
+    that are safe to retry, since a server's own word for that is not taken. `timeout` is the
+    seconds that the start, and each call, may take.
+    """
+    from course_lib.tools.mcp.connection import Connection  # the SDK takes a while to import
+
+    connection = Connection(server, env or {}, headers or {}, timeout)
+    try:
+        listed = connection.list_tools()
+        if unknown := set(idempotent) - {entry.name for entry in listed}:
+            names = ", ".join(entry.name for entry in listed)
+            raise ValueError(f"`idempotent` lists {sorted(unknown)}, but the tools are: {names}.")
+        return McpTools(connection, listed, prefix, idempotent)
+    except BaseException:
+        connection.close()
+        raise
+
+
+class McpTools(list[Tool]):
+    """A server's tools. They work until the `with` block ends, or until `close()`."""
+
+    def __init__(
+        self,
+        connection: "Connection",
+        listed: "Sequence[mcp.types.Tool]",
+        prefix: str,
+        idempotent: Collection[str],
+    ) -> None:
+        self._connection = connection
+        # A cell that is run again drops its old tools, and their server should go with them.
+        weakref.finalize(self, connection.stop)
+        by_name: dict[str, Tool] = {}
+        for entry in listed:
+            # MCP allows dots and 128 characters, and the providers do not.
+            name = re.sub(r"[^a-zA-Z0-9_-]", "_", prefix + entry.name)[:64]
+            if name in by_name:
+                raise ValueError(f"{connection.name} offers two tools that are named {name!r}.")
+            about, call = entry.description or entry.title or "", partial(self._call, entry.name)
+            try:
+                by_name[name] = Tool.from_schema(
+                    name, about, entry.input_schema, call, idempotent=entry.name in idempotent
+                )
+            except (TypeError, ValueError) as error:
+                raise ValueError(f"{connection.name}, tool {entry.name!r}: {error}") from None
+        super().__init__(by_name.values())
+
+    def _call(self, name: str, /, **arguments: Any) -> str:
+        result = self._connection.call_tool(name, arguments)
+        text = _text_of(result)
+        if result.is_error:
+            raise ToolError(text or f"{name} failed, and its server did not say why.")
+        return text
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+
+def _text_of(result: "mcp.types.CallToolResult") -> str:
+    parts = [_part_as_text(part) for part in result.content]
+    data = result.structured_content
+    if data is not None and not _repeats(data, parts):
+        parts.append(json.dumps(data, ensure_ascii=False))
+    return "\n".join(parts)
+
+
+def _repeats(data: object, parts: list[str]) -> bool:
+    """Most servers send their data twice, and the Python SDK wraps a bare value as "result"."""
+    readings: list[object] = [parts, *parts]
+    with suppress(ValueError, RecursionError):
+        parsed = [json.loads(part) for part in parts]
+        readings += [parsed, *parsed]
+    return bool(parts) and any(data in (one, {"result": one}) for one in readings)
+
+
+def _part_as_text(part: "mcp.types.ContentBlock") -> str:
+    """A tool's result is text, so a picture or a file is described and not sent."""
+    if part.type == "text":
+        return part.text
+    if part.type == "resource_link":
+        return f"[a link to {part.name}: {part.uri}]"
+    if part.type == "resource":
+        text = getattr(part.resource, "text", None)
+        return f"[the binary file {part.resource.uri}, not shown]" if text is None else str(text)
+    size = len(part.data.rstrip("=")) * 3 // 4
+    return f"[{part.type}, {part.mime_type}, {size:,} bytes, not shown]"

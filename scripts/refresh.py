@@ -52,8 +52,9 @@ def refresh(path: Path) -> None:
         if output.output_type == "error":  # a traceback holds this machine's paths
             output.traceback = [f"{output.ename}: {output.evalue}"]
     for cell in notebook.cells:
-        if cell.cell_type == "code":  # an output that held only a view is empty now
-            cell.outputs = [output for output in cell.outputs if output.get("data") != {}]
+        # An emptied view stays after another output, which the still form would hide in its place.
+        while cell.get("outputs") and cell.outputs[0].get("data") == {}:
+            del cell.outputs[0]
     nbformat.write(notebook, path)
 
 

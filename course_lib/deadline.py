@@ -11,8 +11,10 @@ import inspect
 import io
 import os
 import queue
+import sys
 import threading
 import time
+import traceback
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from concurrent import futures
 from contextvars import ContextVar, copy_context
@@ -92,7 +94,19 @@ class Job(Generic[_T]):
             self.cancelled = True
         if not self.future.done():  # again: the thread is held only once it has seen the flag
             raise_in = ctypes.pythonapi.PyThreadState_SetAsyncExc
-            raise_in(ctypes.c_ulong(self._thread_id), ctypes.py_object(OutOfTime))
+            thread, error = ctypes.c_ulong(self._thread_id), ctypes.py_object(OutOfTime)
+            if not _is_starting_a_thread(self._thread_id):
+                raise_in(thread, error)
+
+
+def _is_starting_a_thread(thread_id: int) -> bool:
+    """On Python 3.11 a new thread has its starter's id at first, and would get its exception.
+
+    The starter would then wait for ever, holding a lock that every ThreadPoolExecutor needs.
+    """
+    if sys.version_info >= (3, 12) or not (frame := sys._current_frames().get(thread_id)):
+        return False
+    return any(f.f_code is threading.Thread.start.__code__ for f, _ in traceback.walk_stack(frame))
 
 
 def _on_spare_thread(work: Callable[[], bool]) -> None:

@@ -1,5 +1,6 @@
 import os
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
@@ -24,6 +25,22 @@ def test_a_loop_that_sends_nothing_is_stopped_and_its_last_output_shown():
     assert "still running" in diagnosis and 0 < diagnosis.count("again") <= 6
     spinning[0].join(10)
     assert not spinning[0].is_alive()
+
+
+def test_stopping_a_loop_that_starts_threads_leaves_thread_pools_working():
+    done = threading.Event()
+
+    def starting(*arguments):
+        while not done.is_set():
+            ThreadPoolExecutor(1).submit(int).result()
+
+    def pooled(city, expression):
+        return ThreadPoolExecutor(1).submit(str, f"Weather in {city}? {expression}?").result()
+
+    for _ in range(5):
+        assert "still running" in judge(replace(HURRIED, seconds=0.02), starting).diagnosis
+    done.set()
+    assert judge(find("first-task"), pooled)
 
 
 def test_a_loop_that_catches_every_error_is_stopped():

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
-from course_lib.trace.display import escape
+from course_lib.tables import escape
 from course_lib.trace.wording import one_line
 
 Show = Callable[[int], None]

@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING
 from course_lib.evaluation.metrics import Score, score
 from course_lib.evaluation.outcome import EXCEPTION, QuestionOutcome
 from course_lib.evaluation.results_file import Header, read_results
-from course_lib.evaluation.tables import as_html, as_text
+from course_lib.tables import as_html, as_text, escape
 from course_lib.text_file import FilePath
-from course_lib.trace.display import escape
 from course_lib.trace.wording import count, one_line
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from course_lib.evaluation.scenarios import SCENARIOS
-from course_lib.evaluation.tables import as_html, as_text
+from course_lib.tables import as_html, as_text
 from course_lib.trace import Trace
 from course_lib.trace.wording import one_line
 

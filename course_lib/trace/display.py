@@ -3,10 +3,9 @@
 The notebooks' committed outputs hold this markup, so a change here means running them all again.
 """
 
-import html
-import re
 from collections.abc import Iterable, Iterator
 
+from course_lib.tables import escape, frame
 from course_lib.trace.rows import Line, Row
 
 # Colours are translucent or mixed with the text's own, so they suit any theme. The table must
@@ -30,24 +29,16 @@ STYLE = (
     "</style>"
 )
 _HEAD = (
-    '<thead><tr><th>Request</th><th><div align="left">From</div></th>'
+    '<tr><th>Request</th><th><div align="left">From</div></th>'
     '<th><div align="left">Message</div></th><th><div align="left">Ended</div></th>'
-    "<th>Tokens in</th><th>out</th></tr></thead>"
+    "<th>Tokens in</th><th>out</th></tr>"
 )
 
 
 def as_html(rows: Iterable[Row], total: Row | None = None) -> str:
-    parts = [STYLE, f'<table class="trace mathjax_ignore">{_HEAD}<tbody>', *map(_html_row, rows)]
-    foot = f"<tfoot>{_html_row(total)}</tfoot>" if total else ""
-    return "\n".join([*parts, f"</tbody>{foot}</table>"])
-
-
-def escape(text: str) -> str:
-    """Text that stays text, with its line breaks and indentation, even without a style sheet."""
-    text = html.escape(text, quote=False)
-    text = re.sub(r"(?m)^ +", lambda indent: "&nbsp;" * len(indent[0]), text)
-    # Notebook viewers typeset whatever stands between two dollar signs in one element.
-    return text.replace("$", "<span>$</span>").replace("\n", "<br>")
+    foot = _html_row(total) if total else ""
+    table = frame('class="trace mathjax_ignore"', _HEAD, map(_html_row, rows), foot)
+    return f"{STYLE}\n{table}"
 
 
 def _html_row(row: Row) -> str:

@@ -9,7 +9,7 @@ from course_lib.trace.display import as_html, as_text
 from course_lib.trace.exchange import Exchange
 from course_lib.trace.file import SavedExchange, read_file, write_file
 from course_lib.trace.sharing import share
-from course_lib.trace.steps import OPEN_CONVERSATIONS, Step, read_steps
+from course_lib.trace.steps import OPEN_CONVERSATIONS, Delta, read_steps
 from course_lib.trace.table import table_rows, total_row
 
 EMPTY = "No requests yet."
@@ -99,7 +99,7 @@ def add_exchange(trace: Trace, exchange: Exchange) -> None:
     trace._exchanges.append(share(exchange, recent))
 
 
-def steps_of(trace: Trace) -> list[Step]:
+def steps_of(trace: Trace) -> list[Delta]:
     """A trace's exchanges with their numbers and what is new in each, for a slice too."""
     positions = trace._positions()
     steps = list(read_steps(map(trace._at, range(max(positions, default=-1) + 1))))

@@ -14,7 +14,7 @@ OPEN_CONVERSATIONS = 32
 
 
 @dataclass(frozen=True)
-class Step:
+class Delta:
     """An exchange, set against the request before it in the same conversation."""
 
     number: int
@@ -36,21 +36,21 @@ class Earlier:
     reply: Reply | None
 
 
-def read_steps(exchanges: Iterable[Exchange]) -> Iterator[Step]:
+def read_steps(exchanges: Iterable[Exchange]) -> Iterator[Delta]:
     recent: list[Earlier] = []  # the latest first
     conversations = 0
     for number, exchange in enumerate(exchanges, 1):
         request = exchange.request
         if request is None:
-            yield Step(number, exchange, recent[0].conversation if recent else 1, "unreadable")
+            yield Delta(number, exchange, recent[0].conversation if recent else 1, "unreadable")
             continue
         change, previous = _find_previous(request, recent)
         if previous is None:
             conversations += 1
-            step = Step(number, exchange, conversations, change)
+            step = Delta(number, exchange, conversations, change)
             step = replace(step, new=tuple(range(len(request.messages))))
         else:
-            step = Step(number, exchange, previous.conversation, change, previous)
+            step = Delta(number, exchange, previous.conversation, change, previous)
             if change == "grows":
                 step = replace(step, added_text=_growth(previous, request))
             else:

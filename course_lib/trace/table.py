@@ -18,13 +18,13 @@ from course_lib.trace.rows import (
     token_cells,
     warning,
 )
-from course_lib.trace.steps import Step, is_echo
+from course_lib.trace.steps import Delta, is_echo
 from course_lib.trace.wording import clip, count, one_line
 
 MOST_REQUESTS = 12
 
 
-def table_rows(steps: Sequence[Step]) -> Iterator[Row]:
+def table_rows(steps: Sequence[Delta]) -> Iterator[Row]:
     """The rows for a run, less the middle of a long one."""
     several = len({step.conversation for step in steps}) > 1
     head, hidden, tail = ends(steps, MOST_REQUESTS)
@@ -42,7 +42,7 @@ def table_rows(steps: Sequence[Step]) -> Iterator[Row]:
         yield from step_rows(step)
 
 
-def step_rows(step: Step) -> list[Row]:
+def step_rows(step: Delta) -> list[Row]:
     """What one request added, then what came back."""
     change = _history_change(step)
     rows = [*([Row("", (change,))] if change else []), *_sent_rows(step)]
@@ -53,7 +53,7 @@ def step_rows(step: Step) -> list[Row]:
     return [replace(first, number=step.number), *rest]
 
 
-def total_row(steps: Sequence[Step]) -> Row:
+def total_row(steps: Sequence[Delta]) -> Row:
     exchanges = [step.exchange for step in steps]
     answered = [exchange for exchange in exchanges if exchange.reply]
     replies = [exchange.reply for exchange in exchanges if exchange.reply]
@@ -69,7 +69,7 @@ def total_row(steps: Sequence[Step]) -> Row:
     return replace(heading(summary), tokens=token_cells(usage, estimated))
 
 
-def _sent_rows(step: Step) -> Iterator[Row]:
+def _sent_rows(step: Delta) -> Iterator[Row]:
     request, previous = step.exchange.request, step.previous
     if request is None:
         return
@@ -91,7 +91,7 @@ def _sent_rows(step: Step) -> Iterator[Row]:
         yield Row("", (warning(f"no result for {one_line(names, 160)}"),))
 
 
-def _history_change(step: Step) -> Line | None:
+def _history_change(step: Delta) -> Line | None:
     """How a request differs from the one before, beyond gaining messages."""
     request, previous = step.exchange.request, step.previous
     if request is None:
@@ -115,7 +115,7 @@ def _reply_was_dropped(added: Sequence[Message], reply: Reply | None) -> bool:
     return all(message.role != "assistant" for message in added)
 
 
-def _tools_offered(step: Step) -> Line | None:
+def _tools_offered(step: Delta) -> Line | None:
     if step.exchange.request is None:
         return None
     names = [tool.name for tool in step.exchange.request.tools]

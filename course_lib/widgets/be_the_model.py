@@ -11,9 +11,9 @@ from course_lib.agent.result import Unusable
 from course_lib.conversation import Message, Reply, Request
 from course_lib.deadline import Job
 from course_lib.endpoint import connect
+from course_lib.tables import escape
 from course_lib.tools import Tool, calculator, get_weather
 from course_lib.trace import Trace
-from course_lib.trace.display import escape
 from course_lib.trace.wording import call_text, clip, count
 from course_lib.widgets.panel import Panel, button, frame, invitation, row, status_line
 from course_lib.widgets.reply_form import ReplyForm

@@ -6,7 +6,7 @@ from importlib.resources import files
 import ipywidgets
 from IPython.display import publish_display_data
 
-from course_lib.trace.display import escape
+from course_lib.tables import escape
 
 WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 STYLE = files(__package__).joinpath("panel.css").read_text("utf-8")

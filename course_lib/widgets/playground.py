@@ -9,9 +9,9 @@ import ipywidgets
 
 from course_lib.agent import Limits, Result, Run
 from course_lib.deadline import Job
+from course_lib.tables import escape
 from course_lib.tools import Tool, calculator, clothing_tip, get_weather
 from course_lib.trace import Trace
-from course_lib.trace.display import escape
 from course_lib.trace.rows import heading
 from course_lib.trace.wording import clip, count
 from course_lib.widgets.panel import Panel, button, frame, invitation, row, status_line

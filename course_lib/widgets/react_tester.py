@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import ipywidgets
 
 from course_lib.react import Action, ReActParseError, parse_react
-from course_lib.trace.display import escape
+from course_lib.tables import escape
 from course_lib.trace.wording import clip
 from course_lib.widgets.panel import Panel, frame, invitation
 

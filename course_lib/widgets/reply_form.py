@@ -6,7 +6,7 @@ import ipywidgets
 
 from course_lib import wire
 from course_lib.conversation import Json, Reply, ToolCall, ToolSpec
-from course_lib.trace.display import escape
+from course_lib.tables import escape
 from course_lib.trace.wording import call_text, clip
 from course_lib.widgets.panel import button, row
 

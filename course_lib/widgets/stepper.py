@@ -9,11 +9,12 @@ from itertools import accumulate
 import ipywidgets
 
 from course_lib.conversation import Usage
+from course_lib.tables import escape
 from course_lib.trace import Exchange, Trace
-from course_lib.trace.display import as_html, escape
+from course_lib.trace.display import as_html
 from course_lib.trace.record import EMPTY, steps_of
 from course_lib.trace.rows import Line, Row, ends, heading, message_row, outcome_rows
-from course_lib.trace.steps import Step
+from course_lib.trace.steps import Delta
 from course_lib.trace.table import step_rows
 from course_lib.trace.wording import clip, count, one_line
 from course_lib.widgets.panel import Panel, button, frame, invitation, row
@@ -74,7 +75,7 @@ class Stepper(Panel):
         return invitation(what, self.trace._repr_html_(), repr(self.trace))
 
 
-def _sent_rows(step: Step) -> Iterator[Row]:
+def _sent_rows(step: Delta) -> Iterator[Row]:
     """The whole request, with the part that is new marked off, and then the reply."""
     request = step.exchange.request
     if request is None:
@@ -100,12 +101,12 @@ def _sent_rows(step: Step) -> Iterator[Row]:
     yield from outcome_rows(step.exchange)
 
 
-def _sent(step: Step) -> str:
+def _sent(step: Delta) -> str:
     first, *rest = _sent_rows(step)
     return as_html([replace(first, number=step.number), *rest])
 
 
-def _raw(step: Step, field: str) -> str:
+def _raw(step: Delta, field: str) -> str:
     value = getattr(step.exchange, field)
     if value is None:
         return "<i>No JSON body was recorded.</i>"
@@ -117,7 +118,7 @@ def _raw(step: Step, field: str) -> str:
     )
 
 
-VIEWS: dict[str, Callable[[Step], str]] = {
+VIEWS: dict[str, Callable[[Delta], str]] = {
     "New in this step": lambda step: as_html(step_rows(step)),
     "All that was sent": _sent,
     "Request JSON": partial(_raw, field="raw_request"),

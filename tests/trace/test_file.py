@@ -175,13 +175,13 @@ def test_a_file_that_was_cut_short_or_is_not_text(path):
 
 def test_loading_validates_each_message_once(run_of, path, monkeypatch):
     run_of(40).save(path)
-    validate, counts = file._validate, []
+    validate, counts = file.validate, []
 
     def counting(name, kind, items):
         counts.append(len(items) if name == "messages" else 0)
         return validate(name, kind, items)
 
-    monkeypatch.setattr(file, "_validate", counting)
+    monkeypatch.setattr(file, "validate", counting)
     longest = Trace.load(path)[-1].request.messages
     assert sum(counts) == len(longest) > 70
 

@@ -5,7 +5,7 @@ import re
 from typing import NamedTuple
 
 from course_lib.mock.planner.clauses import Clause
-from course_lib.mock.planner.results import MAX_READ, Step
+from course_lib.mock.planner.results import MAX_READ, Call
 from course_lib.mock.planner.tokens import tokenize
 from course_lib.mock.planner.words import STATES, UNITS, term
 
@@ -27,7 +27,7 @@ class Test(NamedTuple):
     unit: str
     negated: bool
 
-    def holds(self, step: Step) -> bool | None:
+    def holds(self, step: Call) -> bool | None:
         """None if the result does not tell."""
         if self.word in _SIGNS:
             number = step.number(self.unit)

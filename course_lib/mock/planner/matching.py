@@ -8,12 +8,12 @@ from typing import Any
 from course_lib.conversation import Json
 from course_lib.mock.planner.clauses import Clause
 from course_lib.mock.planner.readings import Reading, fed_by, fit, is_named
-from course_lib.mock.planner.results import Step, literal
+from course_lib.mock.planner.results import Call, literal
 from course_lib.mock.planner.tokens import tokenize
 from course_lib.mock.planner.toolbox import Parameter, ToolInfo, Tools
 from course_lib.mock.planner.words import GENERIC, REFERENCES
 
-Groups = list[list[Step]]
+Groups = list[list[Call]]
 MAX_CHAIN = 3
 # How far back a value lies that the last result may happen to hold, and one that nothing gives.
 _UNSURE, _LACKING = 1000, 2000

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from course_lib.conversation import Json
 from course_lib.mock.planner.readings import COMPARES
-from course_lib.mock.planner.results import MAX_ATTEMPTS, Step
+from course_lib.mock.planner.results import MAX_ATTEMPTS, Call
 from course_lib.mock.planner.task import MAX_STEPS, MAX_TASK, Task
 from course_lib.mock.planner.toolbox import ToolInfo
 
@@ -73,7 +73,7 @@ def say(key: str, chinese: bool, tool: str = "", text: str = "") -> str:
     return _PHRASES[key][chinese].replace("<tool>", tool, 1).replace("<text>", text, 1)
 
 
-def announce(due: list[Step], chinese: bool) -> str:
+def announce(due: list[Call], chinese: bool) -> str:
     """The line that goes with a reply's calls."""
     lines = [say(s.note, chinese, s.tool.name, _brief(s.text)) for s in due if s.note]
     fresh = _listing((step.tool.name for step in due if not step.note), chinese)
@@ -107,7 +107,7 @@ def as_written(name: str, arguments: Json) -> str:
     return f"{name}({', '.join(pairs)})"
 
 
-def _report(step: Step, chinese: bool) -> str:
+def _report(step: Call, chinese: bool) -> str:
     """One sentence on a step: its result with what it is the result of, or why it has none."""
     name, text = step.tool.name, step.text[:MAX_QUOTE] + "…" * (len(step.text) > MAX_QUOTE)
     subject = ", ".join(map(str, step.arguments.values()))

@@ -70,7 +70,7 @@ class Absent(NamedTuple):
 
 
 @dataclass
-class Step:
+class Call:
     """A call that the task asks for.
 
     `state` is "done", "due", "waiting", or the key of a phrase that says why it has no result.
@@ -109,7 +109,7 @@ def classify(result: str, is_error: bool = False) -> str:
     return next((key for key, signs in _FAILURES.items() if re.search(signs, text)), "lasting")
 
 
-def settle(tool: ToolInfo, arguments: Json, attempts: list[Attempt], tools: Tools) -> Step:
+def settle(tool: ToolInfo, arguments: Json, attempts: list[Attempt], tools: Tools) -> Call:
     """Where a call stands. After a lasting error, a suggested value or a spare tool takes over."""
     step = _judge(tool, arguments, attempts)
     if tool.verbs or step.state not in ("lasting", "exhausted"):
@@ -127,15 +127,15 @@ def settle(tool: ToolInfo, arguments: Json, attempts: list[Attempt], tools: Tool
     return step
 
 
-def _judge(tool: ToolInfo, arguments: Json, attempts: list[Attempt]) -> Step:
+def _judge(tool: ToolInfo, arguments: Json, attempts: list[Attempt]) -> Call:
     """A loop may add arguments, or send numbers as text. A garbled call leaves the step due."""
-    step, failures = Step(tool, arguments, "due"), 0
+    step, failures = Call(tool, arguments, "due"), 0
     for one in (one for one in attempts if one.call.name == tool.name):
         sent = one.call.arguments if isinstance(one.call.arguments, dict) else {}
         is_same = all(v == sent.get(k) or str(v) == str(sent.get(k)) for k, v in arguments.items())
         if is_same and (one.outcome != "lasting" or one.call.arguments == arguments):
             failures += one.outcome == "transient"
-            step = Step(tool, arguments, one.outcome, one.result, one.outcome)
+            step = Call(tool, arguments, one.outcome, one.result, one.outcome)
             if one.outcome == "done" and (tool.verbs or not arguments):
                 attempts.remove(one)  # To roll or to send twice takes two calls.
             if one.outcome not in ("garbled", "not_run", "transient"):
@@ -154,7 +154,7 @@ def literal(text: str) -> object:
     return text
 
 
-def _pick(step: Step, kind: str, terms: Set[str], is_sure: bool) -> tuple[str, str]:
+def _pick(step: Call, kind: str, terms: Set[str], is_sure: bool) -> tuple[str, str]:
     """The one value of a `kind` in a result that `terms` name, and its unit.
 
     Where the step `is_sure` to give what is wanted, the result's only such value needs no name.

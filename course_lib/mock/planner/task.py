@@ -17,7 +17,7 @@ from course_lib.mock.planner.conditions import read_test
 from course_lib.mock.planner.history import Turn
 from course_lib.mock.planner.matching import Declined, best_reading, written_call
 from course_lib.mock.planner.readings import Reading, is_named
-from course_lib.mock.planner.results import Absent, Step, literal, settle
+from course_lib.mock.planner.results import Absent, Call, literal, settle
 from course_lib.mock.planner.tokens import is_chinese, tokenize
 from course_lib.mock.planner.toolbox import ToolInfo, Tools
 from course_lib.mock.planner.words import IDLE, REFERENCES
@@ -36,9 +36,9 @@ class Task:
         self.text, self.attempts, self.tools, self.before = *turn, tools, before
         self.chinese = is_chinese(re.sub(r'"[^"]*"', "", self.text))
         self.left = self.attempts[:]
-        self.steps, self.refusals = list[Step](), list[Declined]()
+        self.steps, self.refusals = list[Call](), list[Declined]()
         # The steps of each clause so far, in earlier turns too. Later clauses may refer to them.
-        self.groups: list[list[Step]] = before.groups[-20:] if before else []
+        self.groups: list[list[Call]] = before.groups[-20:] if before else []
         # The clauses that named a tool, which a follow-up may complete or repeat.
         self.asked: list[str] = []
         # Why the steps under the present condition are not taken, and those of its "otherwise".
@@ -136,20 +136,20 @@ class Task:
             tool, slot = found[0]
             self.groups.append([self._call(tool, {slot.name: question[1] or question[0]})])
 
-    def _call(self, tool: ToolInfo, arguments: Json, reuse: bool = False) -> Step:
+    def _call(self, tool: ToolInfo, arguments: Json, reuse: bool = False) -> Call:
         """With `reuse`, an earlier clause's result of the same call will do."""
         for earlier in (step for group in self.groups for step in group) if reuse else ():
             if (earlier.tool, earlier.arguments, earlier.state) == (tool, arguments, "done"):
                 return earlier
         absent = self.gate or next((v for v in arguments.values() if isinstance(v, Absent)), None)
-        step = Step(tool, {}, *absent) if absent else settle(tool, arguments, self.left, self.tools)
+        step = Call(tool, {}, *absent) if absent else settle(tool, arguments, self.left, self.tools)
         self.steps.append(step)
         return step
 
-    def _call_named(self, clause: Clause, reuse: bool = False) -> list[Step]:
+    def _call_named(self, clause: Clause, reuse: bool = False) -> list[Call]:
         """Makes the calls of the clause's one reading, those that feed its tool first."""
         reading = best_reading(clause, self.tools, self.groups)
-        group: list[Step] = []
+        group: list[Call] = []
         for tool in reading.chain:
             fed = [{p.name: s.value(p) for p in tool.parameters if p in reading.fed} for s in group]
             given = {p.name: one for p in tool.parameters if (one := reading.arguments.get(p))}
@@ -161,7 +161,7 @@ class Task:
             self.groups.append(group)
         return group
 
-    def _sources(self, clause: Clause) -> list[Step]:
+    def _sources(self, clause: Clause) -> list[Call]:
         """The results that some words stand for: "it", "the price of ACME", "the humidity"."""
         last = self.groups[-1] if self.groups else []
         if words := clause.terms - IDLE:
@@ -177,7 +177,7 @@ class Task:
     def _calculate(self, clause: Clause) -> bool:
         """A sum goes to a calculator, else to tools such as add(a, b), else to Python."""
         gate, groups, steps = self.gate, self.groups[:], self.steps[:]
-        used: list[tuple[Step, str]] = []
+        used: list[tuple[Call, str]] = []
 
         def numbers(words: str, unit: str) -> list[str]:
             self.groups = groups[:]  # One operand does not refer to the other.

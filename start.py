@@ -147,7 +147,8 @@ def is_sound() -> bool:
 
 
 def fingerprints(requirements: list[str]) -> dict[str, str]:
-    names = ["pyproject.toml", *requirements]
+    copied = [path.relative_to(ROOT).as_posix() for path in ROOT.glob("slides/**/*.*")]
+    names = ["pyproject.toml", *requirements, *copied]
     return {name: hashlib.sha256((ROOT / name).read_bytes()).hexdigest() for name in names}
 
 

@@ -1,4 +1,4 @@
-"""Present the chapters in the real deck, and list each slide that overflows a projector's screen.
+"""Present the chapters with real key presses, and list what is cut off or too small to read.
 
     python scripts/slides.py [NOTEBOOK ...] [--run] [--all] [--shots DIR]
 
@@ -6,6 +6,7 @@ It needs requirements-dev.txt and Chromium on PATH. It exits with 1 if it finds 
 """
 
 import argparse
+import itertools
 import runpy
 import shutil
 import sys
@@ -17,97 +18,65 @@ from playwright.sync_api import sync_playwright
 
 ROOT = Path(__file__).resolve().parents[1]
 HARNESS = runpy.run_path(str(ROOT / "tests" / "browser" / "conftest.py"))
-SCREENS = ((1280, 720), (1920, 1080))
+SCREEN = {"width": 1920, "height": 1080}
+SMALLEST = {"prose": 24, "code": 18}  # pixels
 # The layout must be the teacher's, so JupyterLab's own way of drawing cells stays on.
 SETTINGS = HARNESS["SETTINGS"] | {"notebook-extension/tracker": {}}
-
-# Shows the slide of a cell, waits until it has stopped changing, and measures it.
-MEASURE = """async (index) => {
-    const notebook = jupyterapp.shell.currentWidget.content;
-    notebook.activeCellIndex = index;
-    notebook.deselectAll();
-    const shown = () => [...notebook.node.querySelectorAll(".jp-deck-mod-onscreen")];
-    const height = () => shown().reduce((sum, cell) => sum + cell.offsetHeight, 0);
-    for (let before = -1; before !== height(); ) {
-        before = height();
-        await new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)));
-        await new Promise(done => setTimeout(done, 50));
-    }
-    const parts = shown().flatMap(cell => [
-        ...cell.querySelectorAll(".cm-scroller, .jp-OutputArea-output, .jp-MarkdownOutput"),
-    ]);
-    const boxes = shown().map(cell => cell.getBoundingClientRect());
-    const top = Math.min(...boxes.map(box => box.top));
-    const bottom = Math.max(...boxes.map(box => box.bottom));
-    return {
-        onScreen: shown().includes(notebook.widgets[index].node),
-        height: Math.round(bottom - top),
-        below: Math.round(Math.max(0, -top) + Math.max(0, bottom - innerHeight)),
-        beside: Math.max(0, ...parts.map(part => part.scrollWidth - part.clientWidth)),
-    };
-}"""
-
-
-def slide_type(cell: nbformat.NotebookNode) -> str:
-    return str(cell.metadata.get("slideshow", {}).get("slide_type", ""))
-
-
-def title(cell: nbformat.NotebookNode) -> str:
-    return repr(cell.source.strip().partition("\n")[0][:50])
 
 
 def check_chapter(lab, path: Path, options: argparse.Namespace) -> int:
     """Prints its findings, and returns the number of faults."""
     notebook = nbformat.read(path, as_version=4)
-    cells, overflowing = list(enumerate(notebook.cells)), 0
-    starts = [(i, cell) for i, cell in cells if i == 0 or slide_type(cell) in ("slide", "subslide")]
     lab.open(notebook, trusted=True)
     if options.run:
         lab.run_all()
-    # JupyterLab draws a notebook's later cells only when it has time to spare.
-    lab.page.wait_for_function(
-        "jupyterapp.shell.currentWidget.content.widgets.every("
-        "cell => cell.node.isConnected && !cell.isPlaceholder())"
-    )
+        lab.page.evaluate("jupyterapp.shell.currentWidget.content.activeCellIndex = 0")
     lab.present()
-    for width, height in SCREENS:
-        lab.page.set_viewport_size({"width": width, "height": height})
-        for index, cell in starts:
-            size = lab.page.evaluate(MEASURE, index)
-            faults = [f"{size[side]} px {side}" for side in ("below", "beside") if size[side] > 1]
-            faults += [] if size["onScreen"] else ["it is not shown"]
-            overflowing += bool(faults)
-            if faults or options.all:
-                verdict = f"OVERFLOWS ({', '.join(faults)})" if faults else "fits"
-                place = f"{path.stem} {width}x{height} cell {index + 1}"
-                print(f"{place}: {size['height']} px high, {verdict}: {title(cell)}")
-            if options.shots:
-                lab.page.screenshot(path=options.shots / f"{path.stem}-{height}-{index + 1:03}.png")
-    # The classic Notebook's word for "same slide". The deck knows only an empty type for that.
-    if dashes := sum(slide_type(cell) == "-" for cell in notebook.cells):
-        print(f'{path.stem}: the deck cannot show {dashes} cells of slide type "-". Make it "".')
-    for index, cell in cells:
-        if cell.cell_type == "code" and slide_type(cell) in ("skip", "notes"):
-            print(f"{path.stem} cell {index + 1}: the deck neither shows nor runs {title(cell)}")
-    print(f"{path.stem}: {len(starts)} slides, {overflowing} overflows", flush=True)
-    lab.command("deck:stop")
+    total, before = 0, {}
+    for step in itertools.count(1):
+        seen = lab.on_screen()
+        faults = [f"{text[:40]!r} is cut off" for text in seen["cut"][:1]]
+        faults += [f"{seen[kind]} px {kind}" for kind, px in SMALLEST.items() if seen[kind] < px]
+        faults += late_answers(notebook, before, seen["parts"])
+        if faults or options.all:
+            place = f"{path.stem} step {step}, slide {seen['counter']}"
+            print(f"{place}: {'; '.join(faults) or 'fits'}")
+        if options.shots:
+            lab.page.screenshot(path=options.shots / f"{path.stem}-{step:03}.png")
+        total, before = total + len(faults), seen["parts"]
+        if seen["isLast"]:
+            break
+        lab.page.keyboard.press("PageDown")
+    print(f"{path.stem}: {step} steps, {total} faults", flush=True)
     lab.page.evaluate("jupyterapp.serviceManager.sessions.shutdownAll()")
-    return overflowing + dashes
+    return total
+
+
+def late_answers(notebook, before: dict[str, str], now: dict[str, str]) -> list[str]:
+    """An answer must come one key press after a screen that shows its question."""
+    answers = [
+        index
+        for index, cell in enumerate(notebook.cells)
+        if cell.metadata.get("slideshow", {}).get("slide_type") == "fragment"
+        and f"{index} output" in now.keys() - before.keys()
+    ]
+    is_asked = any("Predict" in text for text in before.values())
+    return [f"cell {index + 1} is apart from its question" for index in answers if not is_asked]
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("notebooks", nargs="*", type=Path, help="default: every chapter")
     parser.add_argument("--run", action="store_true", help="run the cells first, for live widgets")
-    parser.add_argument("--all", action="store_true", help="list the slides that fit too")
-    parser.add_argument("--shots", type=Path, metavar="DIR", help="save a picture of each slide")
+    parser.add_argument("--all", action="store_true", help="list the steps that fit too")
+    parser.add_argument("--shots", type=Path, metavar="DIR", help="save a picture of each step")
     options = parser.parse_args()
     program = next(filter(None, map(shutil.which, HARNESS["BROWSERS"])), None)
     if program is None:
         sys.exit("There is no Chromium or Chrome on PATH.")
     if options.shots:
         options.shots.mkdir(parents=True, exist_ok=True)
-    overflowing = 0
+    faults = 0
     with (
         tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home,
         HARNESS["running_lab"](Path(home), SETTINGS) as server,
@@ -116,11 +85,11 @@ def main() -> int:
         shutil.copytree(ROOT / "notebooks" / "figures", server.folder / "figures")
         browser = playwright.chromium.launch(executable_path=program)
         for path in options.notebooks or sorted((ROOT / "notebooks").glob("[!.]*.ipynb")):
-            page = browser.new_page()
+            page = browser.new_page(viewport=SCREEN)
             page.set_default_timeout(HARNESS["PATIENCE"] * 1000)
-            overflowing += check_chapter(HARNESS["Lab"](page, server), path, options)
+            faults += check_chapter(HARNESS["Lab"](page, server), path, options)
             page.close()
-    return 1 if overflowing else 0
+    return 1 if faults else 0
 
 
 if __name__ == "__main__":

@@ -145,8 +145,10 @@ def test_test_tools_are_added_on_demand_and_changes_are_installed(project):
     project.run("demo")
     write(project.root / "requirements.txt", "tiny==2.0\n")
     project.run("test")
+    write(project.root / "slides" / "slides.css", "")
+    project.run("test")
     files = [install["arguments"][-1] for install in project.installs()]
-    assert files == ["requirements.txt", "requirements-dev.txt", "requirements-dev.txt"]
+    assert files == ["requirements.txt", *["requirements-dev.txt"] * 3]
 
 
 @pytest.mark.parametrize(("name", "exit_code"), [("SIGINT", 130), ("SIGKILL", -9)])

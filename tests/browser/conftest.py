@@ -18,6 +18,7 @@ from nbformat.sign import NotebookNotary
 ROOT = Path(__file__).resolve().parents[2]
 PATIENCE = 180  # seconds; only a failing test waits this long
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome")
+ON_SCREEN = Path(__file__).with_name("on_screen.js").read_text(encoding="utf-8")
 SETTINGS = {
     "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
     "notebook-extension/tracker": {"windowingMode": "none"},  # keep every cell in the page
@@ -166,8 +167,12 @@ class Lab:
         assert errors.all_inner_texts() == []
 
     def present(self):
-        self.command("deck:start")
-        self.page.locator(".jp-deck-mod-onscreen").first.wait_for()
+        self.page.locator(".jp-NotebookPanel-toolbar").get_by_text("Slides").click()
+        self.page.locator(".slides-shown").first.wait_for()
+
+    def on_screen(self):
+        """The text of each cell's source and output, what is cut off, and the smallest type."""
+        return self.page.evaluate(ON_SCREEN)
 
     def output(self, cell):
         """The output area of a code cell, counted from 0."""

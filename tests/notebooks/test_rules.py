@@ -104,6 +104,21 @@ def slide_metadata(notebook):
             yield f"no slide type: {first_line(cell)}"
 
 
+def answers_wait_for_a_key(notebook):
+    question = False
+    for cell in notebook.cells:
+        kind = cell.metadata.get("slideshow", {}).get("slide_type")
+        if kind in ("skip", "notes"):
+            continue
+        if question:
+            is_answer = cell.cell_type == "markdown" or bool(cell.get("outputs"))
+            if kind != (wanted := "fragment" if is_answer else ""):
+                yield f'after "Predict", the slide type must be "{wanted}": {first_line(cell)}'
+            question = not is_answer
+        if cell.cell_type == "markdown" and "**Predict" in cell.source:
+            question = True
+
+
 def links_lead_somewhere(notebook):
     for attribute, target in links(notebook):
         address = urlsplit(target)
@@ -149,6 +164,7 @@ def displaying(data):
     return new_code_cell("show()", outputs=[new_output("display_data", data=data)])
 
 
+QUESTION = new_markdown_cell("**Predict:** what is printed?")
 CONTROLS = [
     (valid, new_notebook()),
     (executed_in_order, new_notebook(cells=[new_code_cell("1", execution_count=2)])),
@@ -159,6 +175,7 @@ CONTROLS = [
     (no_widget_state, new_notebook(metadata={"widgets": {}})),
     (no_widget_state, new_notebook(cells=[displaying({WIDGET_VIEW: {}})])),
     (slide_metadata, new_notebook(cells=[new_markdown_cell("Text")])),
+    (answers_wait_for_a_key, new_notebook(cells=[QUESTION, printing("42")])),
     (links_lead_somewhere, new_notebook(cells=[new_markdown_cell("[Next](99_none.ipynb#top)")])),
     (links_lead_somewhere, new_notebook(cells=[new_markdown_cell('<img src="figures/no.svg">')])),
     (has_three_pictures, new_notebook(cells=[new_markdown_cell("![A](a) ![B](b) [A link](c)")])),

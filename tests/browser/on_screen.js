@@ -29,6 +29,7 @@ async () => {
         last = content;
         const fits = top >= Math.max(view.top, 0) && bottom <= Math.min(view.bottom, footer.top);
         if (!fits || box.left < view.left - 1 || box.right > view.right + slack) seen.cut.push(text);
+        if (content === element) continue; // a picture has no type size
         const kind = isOutput || element.closest("code, .cm-line") ? "code" : "prose";
         seen[kind] = Math.min(seen[kind], parseFloat(getComputedStyle(element).fontSize));
       }

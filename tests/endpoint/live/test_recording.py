@@ -1,7 +1,9 @@
 """Recording from a stand-in provider, and playing what was recorded."""
 
 import json
+import shutil
 import time
+from pathlib import Path
 
 import nbformat
 import pytest
@@ -182,6 +184,18 @@ def test_a_run_in_the_sandbox_replays_on_another_back_end(provider, record, caps
     assert all("docker" in text for text in expected) and "differs" not in capsys.readouterr().out
     assert run_in(monty := Box("monty")) == expected and len(monty.programs) == 2
     assert capsys.readouterr().out.count("here (monty) differs") == 1
+
+
+def test_a_stored_file_of_version_1_plays_whole(folder):
+    shutil.copy(Path(__file__).with_name("recording-version-1.jsonl"), folder / "run.jsonl")
+    run = recorded("run")
+    assert str(run.about) == "smollm3 (3.1B parameters, Q4_K_M)"
+    assert (run.about.date, run.about.sandbox) == ("2026-12-29", "docker")
+    # The stored requests, so that a new wording of the tool does not outdate this file.
+    first, second = (run(exchange.request) for exchange in Trace.load(folder / "run.jsonl"))
+    assert run.sandbox(Box("monty")).run(first.calls[0].arguments["code"]) == RunResult("", "", 0)
+    assert second.text.startswith("It seems like the program didn't output anything.")
+    assert (second.usage.input_tokens, second.usage.output_tokens) == (348, 133)
 
 
 def test_a_teachers_recording_comes_first_and_says_so(

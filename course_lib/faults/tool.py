@@ -33,7 +33,7 @@ def _wrap(tool: Tool, name: str, instead: Callable[[Work], object], when: When) 
     return replace(tool, function=faulty)
 
 
-def raises(tool: Tool, error: Exception | None = None, **when: Unpack[When]) -> Tool:
+def raises(tool: Tool, error: BaseException | None = None, **when: Unpack[When]) -> Tool:
     """The tool raises `error`; by default one that a retry does not fix."""
 
     def fail(work: Work) -> object:

@@ -77,7 +77,7 @@ def _fields(value: Any) -> Any:
 def _is_row(value: Any) -> bool:
     """A database's row: it has keys, and no text of its own."""
     kind = type(value)
-    return hasattr(kind, "keys") and kind.__str__ is object.__str__
+    return hasattr(kind, "keys") and not any("__str__" in vars(c) for c in kind.__mro__[:-1])
 
 
 async def _collected(items: AsyncIterator[object]) -> list[object]:

@@ -66,7 +66,8 @@ function* placesIn(cell) {
     yield { y: topOf(cell.node), cost: COST.prose };
     for (const block of cell.node.querySelectorAll(".jp-MarkdownOutput > * + *")) {
       const last = block.previousElementSibling;
-      const leadsIn = last.matches("h1, h2, h3, h4") || /[:：]\s*$/.test(last.textContent);
+      const leadsIn =
+        last.matches("h1, h2, h3, h4") || block.matches("table") || /[:：]\s*$/.test(last.textContent);
       yield { y: topOf(block), cost: leadsIn ? COST.togetherWithLast : COST.prose };
     }
   }

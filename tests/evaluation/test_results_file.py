@@ -140,7 +140,7 @@ def agent(client, model, tools, task, limits=Limits(max_steps=2)):
 
 
 def from_notebook(source):
-    names = {"__name__": "notebook"}
+    names = {"__name__": "a_notebook"}  # "notebook" is an installed package
     exec(source, names)
     return names["agent"]
 

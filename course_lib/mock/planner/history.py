@@ -17,7 +17,7 @@ _GO_ON += (
 )
 # What a loop says to its model, as against what a user asks for.
 _NUDGE = r"(?i)\b(?:your (?:last |previous )?(?:reply|answer|response|message|output)|final answer|"
-_NUDGE += r"you (?:have )?(?:called|made|repeated)|cut off|(?:call|use) a tool)\b|^validation feed"
+_NUDGE += r"you (have )?(called|made|repeated)|cut off|(call|use) a tool)\b|^validation feedback"
 # smolagents sends its task, its calls and their results as text with these labels.
 _NEW_TASK = "New task:\n"
 _CALLS = r"'name': '([^']*)', 'arguments': (\{.*?\})\}\}(?=, \{'id'|\])"
